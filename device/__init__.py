@@ -1,0 +1,1 @@
+"""A phone over adb: choosing it, its abilities, and changes with their undo."""

@@ -1,0 +1,105 @@
+"""Steering a phone: brightness, the screen, restarting, and letting it go and come back."""
+
+import contextlib
+import time
+from collections.abc import Callable
+
+import adbutils
+
+from tracemix.device import state
+from tracemix.device.adb import attached
+from tracemix.device.phone import Phone
+from tracemix.errors import RunError
+
+_POLL_S = 0.25
+
+
+def set_brightness(phone: Phone, level: int) -> None:
+    """Fix the brightness (1 to 255) until the phone is restored."""
+    phone.changes.put_setting("system", "screen_brightness_mode", 0)
+    phone.changes.put_setting("system", "screen_brightness", level)
+
+
+def keep_screen_state(phone: Phone) -> None:
+    """Have the screen switched back to what it is now when the phone is restored."""
+    phone.changes.on_restore("the screen", _screen_key(state.screen_is_on(phone)), may_fail=True)
+
+
+def set_screen(phone: Phone, on: bool) -> None:
+    keep_screen_state(phone)
+    phone.shell(_screen_key(on))
+
+
+def is_wireless(phone: Phone) -> bool:
+    return ":" in phone.serial or "._adb-tls-connect." in phone.serial
+
+
+def drop_link(phone: Phone) -> None:
+    """End adb over Wi-Fi, whose keep-alives would keep the phone awake. No effect on a cable."""
+    if is_wireless(phone):
+        phone.client.disconnect(phone.serial)
+
+
+def wait_until_gone(phone: Phone, timeout_s: float | None = None) -> bool:
+    """Wait for the link to end. False if the time ran out."""
+    return wait_for(lambda: not phone.is_connected(), timeout_s)
+
+
+def wait_until_back(phone: Phone, timeout_s: float | None = None) -> bool:
+    """Wait for the phone, by cable or by adb over Wi-Fi. False if the time ran out."""
+    strangers: set[str] = set()
+
+    def is_back() -> bool:
+        if ":" in phone.serial and not phone.is_connected():
+            with contextlib.suppress(adbutils.AdbError, OSError):
+                phone.client.connect(phone.serial, timeout=5)
+        usable = {serial for serial, status in attached().items() if status == "device"}
+        for serial in sorted(usable - strangers, key=lambda other: other != phone.serial):
+            with contextlib.suppress(RunError):
+                if Phone(serial).folder == phone.folder:
+                    phone.serial = serial
+                    return True
+                strangers.add(serial)
+        return False
+
+    return wait_for(is_back, timeout_s)
+
+
+def reboot(phone: Phone, timeout_s: float = 300) -> None:
+    """Restart the phone and return once Android is up and its storage is unlocked."""
+    boots = state.setting(phone, "global", "boot_count")
+    with phone.guarded("the restart"), phone.adb.open_transport(timeout=30) as connection:
+        connection.send_command("reboot:")
+        connection.check_okay()
+        with contextlib.suppress(adbutils.AdbError, OSError):
+            connection.read_until_close()
+
+    def is_up() -> bool:
+        with contextlib.suppress(RunError):
+            return (
+                wait_until_back(phone, 0)
+                and phone.shell(["getprop", "sys.boot_completed"]).strip() == "1"
+                and state.setting(phone, "global", "boot_count") != boots
+                and phone.exists("/sdcard/Android")
+            )
+        return False
+
+    if not wait_for(is_up, timeout_s):
+        raise RunError(
+            f"the phone was not ready {timeout_s:.0f} s after its restart",
+            "Remove its screen lock, and use a cable: adb over Wi-Fi ends at a restart",
+        )
+
+
+def wait_for(condition: Callable[[], bool], timeout_s: float | None) -> bool:
+    """Poll until the condition holds. False if the time ran out; None waits for ever."""
+    deadline = None if timeout_s is None else time.monotonic() + timeout_s
+    while not condition():
+        if deadline is not None and time.monotonic() >= deadline:
+            return False
+        time.sleep(_POLL_S)
+    return True
+
+
+def _screen_key(on: bool) -> list[str]:
+    return ["input", "keyevent", "KEYCODE_WAKEUP" if on else "KEYCODE_SLEEP"]
