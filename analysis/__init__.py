@@ -1,0 +1,1 @@
+"""Comparison, energy, plots and reports."""

@@ -1,0 +1,1 @@
+"""Profiles, cocktails and app models."""

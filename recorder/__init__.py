@@ -1,0 +1,1 @@
+"""Live recording, and the parsers of recordings made by other tools."""

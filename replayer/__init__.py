@@ -1,0 +1,1 @@
+"""Turns a trace into a plan and drives an engine through it."""

@@ -1,0 +1,7 @@
+"""`python -m tracemix`."""
+
+import sys
+
+from tracemix.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""The public functions, one a module. They wire the parts together."""

@@ -1,0 +1,132 @@
+"""A trace on disk: one Parquet file, with the format version and the metadata under one key."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tracemix.errors import UserError
+from tracemix.traces.outputs import PathLike, whole_file
+from tracemix.traces.table import (
+    COLUMNS,
+    NUMBER_DEFAULTS,
+    TEXT_DEFAULTS,
+    Meta,
+    Source,
+    Trace,
+    check_actions,
+    check_size,
+    text_column,
+)
+
+FORMAT_VERSION = 1
+METADATA_KEY = b"tracemix"
+_TEXT = pa.dictionary(pa.int32(), pa.string())
+_TYPES = {**dict.fromkeys(NUMBER_DEFAULTS, pa.int64()), "sequence": pa.int32(), **dict.fromkeys(TEXT_DEFAULTS, _TEXT)}
+SCHEMA = pa.schema([(name, _TYPES[name]) for name in COLUMNS])
+
+
+def meta_to_json(meta: Meta) -> dict[str, Any]:
+    return {"format": FORMAT_VERSION, **asdict(meta)}
+
+
+def meta_from_json(stored: dict[str, Any]) -> Meta:
+    fields = dict(stored)
+    check_version(fields.pop("format"), FORMAT_VERSION, "trace")
+    fields["sources"] = {kind: Source(**source) for kind, source in fields["sources"].items()}
+    fields["cpu_speed"] = {runtime: float(speed) for runtime, speed in fields["cpu_speed"].items()}
+    return Meta(**{**fields, "duration_ns": int(fields["duration_ns"])})
+
+
+def check_version(found: int, known: int, what: str) -> None:
+    if found > known:
+        raise UserError(
+            f"The {what} has format version {found}, and this tracemix reads up to {known}", "Upgrade tracemix."
+        )
+
+
+def write_trace(trace: Trace, path: PathLike) -> Trace:
+    """Write `trace`, replacing `path`, and return it with its path."""
+    write_slices([trace.actions], trace.meta, path)
+    return replace(trace, path=Path(path))
+
+
+def write_slices(slices: Iterable[pd.DataFrame], meta: Meta, path: PathLike) -> None:
+    """Write a trace from consecutive slices of its rows, for one that is too large to hold twice."""
+    schema = SCHEMA.with_metadata({METADATA_KEY: json.dumps(meta_to_json(meta), default=lambda number: number.item())})
+    with (
+        whole_file(path) as partial,
+        pq.ParquetWriter(
+            partial,
+            schema,
+            compression="zstd",
+            use_dictionary=list(TEXT_DEFAULTS),
+            column_encoding={"t_ns": "DELTA_BINARY_PACKED"},
+            write_statistics=["t_ns"],
+            write_page_checksum=True,
+        ) as writer,
+    ):
+        for rows in slices:
+            for start in range(0, len(rows), 1 << 20):
+                writer.write_table(_arrow(rows.iloc[start : start + (1 << 20)], schema))
+
+
+def _arrow(rows: pd.DataFrame, schema: Any) -> Any:
+    # Parquet stores every category, so one that no row uses would leak a name that was filtered out.
+    used = {name: rows[name].cat.remove_unused_categories() for name in TEXT_DEFAULTS}
+    return pa.table([pa.array(used.get(name, rows[name])).cast(_TYPES[name]) for name in COLUMNS], schema=schema)
+
+
+def read_trace(path: PathLike, columns: Sequence[str] | None = None) -> Trace:
+    """Read a trace. With `columns`, its table holds only those."""
+    path = Path(path)
+    if not path.is_file():
+        raise UserError(f"There is no trace file {path}", "Check the path.")
+    try:
+        with pq.ParquetFile(path, read_dictionary=list(TEXT_DEFAULTS), page_checksum_verification=True) as file:
+            stored = (file.schema_arrow.metadata or {}).get(METADATA_KEY)
+            if stored is None:
+                raise UserError(
+                    "It is a Parquet file without tracemix's metadata",
+                    "Save the table as CSV and run: tracemix import FILE.csv -o TRACE",
+                )
+            meta = meta_from_json(json.loads(stored))
+            check_size(file.metadata.num_rows)
+            actions = pd.DataFrame({name: _read_column(file, name) for name in columns or COLUMNS}, copy=False)
+        check_actions(actions)
+        if "t_ns" in actions and not actions["t_ns"].is_monotonic_increasing:
+            raise ValueError("its rows are not sorted by time")
+    except UserError as error:
+        raise UserError(f"{path}: {error.cause}", error.remedy) from None
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise UserError(
+            f"{path} is damaged or is not a trace ({' '.join(str(error).split()).rstrip('.')})",
+            "Copy or record it again; for another tool's recording or a CSV, run: tracemix import FILE -o TRACE",
+        ) from None
+    pa.default_memory_pool().release_unused()
+    return Trace(actions, meta, path)
+
+
+def _read_column(file: Any, name: str) -> Any:
+    column = file.read([name], use_threads=False).column(name)
+    if name in TEXT_DEFAULTS:
+        return text_column(name, column.to_pandas())
+    if column.null_count:
+        raise ValueError(f"{name} has empty cells")
+    return column.cast(_TYPES[name]).to_numpy()
+
+
+def trace_hash(trace: Trace) -> str:
+    """SHA-256 of a trace's file, or of its rows and metadata where it has no file."""
+    if trace.path is not None:
+        with trace.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    digest = hashlib.sha256(json.dumps(meta_to_json(trace.meta), sort_keys=True, default=str).encode())
+    digest.update(pd.util.hash_pandas_object(trace.actions, index=False).to_numpy().tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,27 @@
+"""Turns the bytes of a user's file into text."""
+
+from pathlib import Path
+from typing import TextIO
+
+import chardet
+
+from tracemix.traces.outputs import PathLike
+
+HEAD_BYTES = 1 << 18
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+
+
+def encoding_of(head: bytes) -> str:
+    """The encoding of a file that begins with `head`."""
+    return chardet.detect(head, max_bytes=HEAD_BYTES, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+
+
+def open_text(path: PathLike) -> TextIO:
+    with Path(path).open("rb") as file:
+        encoding = encoding_of(file.read(HEAD_BYTES))
+    return Path(path).open(encoding=encoding, errors="replace")
+
+
+def read_text(path: PathLike) -> str:
+    with open_text(path) as file:
+        return file.read()
