@@ -1,0 +1,66 @@
+"""Finds periodic work: wakings that repeat at a steady interval, give or take jitter."""
+
+import numpy as np
+
+from tracemix.traces.events.rows import Flags, Ints, Rows, shifted
+from tracemix.traces.events.rules import Rules
+from tracemix.traces.events.stretches import Stretches
+from tracemix.traces.table import KINDS
+
+_CLOCKWORK = 0.05
+
+
+def periods(rows: Rows, work: Stretches, rules: Rules) -> Ints:
+    """For each stretch that a timer began, its period. For every other stretch, 0."""
+    woken = np.flatnonzero(work.rest >= rules.rest_ns)
+    t = rows.t[work.head[woken]]
+    period = np.zeros(len(woken), np.int64)
+    for series in _ways_to_group(rows, work.opening[woken]):
+        period = np.where(period > 0, period, _steady_gaps(t, series, rules.jitter))
+
+    steady, t, period = woken[period > 0], t[period > 0], period[period > 0]
+    received = work.arrival[steady] >= 0
+    mostly_resting = work.rest[steady] >= period // 4
+    timers = (
+        mostly_resting & ~received & (work.mark[steady] == 0) & ~_follows(t, work.end[steady], period, received, rules)
+    )
+    result = np.zeros(len(work.head), np.int64)
+    result[steady[timers]] = period[timers]
+    return result
+
+
+def _ways_to_group(rows: Rows, opening: Ints) -> list[Ints]:
+    """One timer's wakings may share a thread, a resource (in a thread pool), or a first call."""
+    kind = rows.kind[opening].astype(np.int64)
+    thread, resource = rows.thread[opening].astype(np.int64), rows.resource[opening]
+    cpu = rows.of_kind("cpu")[opening]
+    by_thread = thread * len(KINDS) + kind
+    by_resource = np.where(cpu, thread, resource) * len(KINDS) + kind
+    return [by_resource, by_thread, np.where(cpu, by_thread + len(KINDS), kind), thread]
+
+
+def _steady_gaps(t: Ints, series: Ints, jitter: float) -> Ints:
+    """Each event's period, if it is in a run of like gaps in its series; otherwise 0."""
+    order = np.argsort(series, kind="stable")
+    gaps = np.where(np.diff(series[order]) == 0, np.diff(t[order]), 0)
+    period = np.zeros(len(t), np.int64)
+    # Chance gives few long runs, so the longer the run, the more jitter it may have.
+    for length, tolerance in ((3, _CLOCKWORK), (5, jitter)):
+        if len(gaps) < length:
+            continue
+        windows = [gaps[i : len(gaps) - length + 1 + i] for i in range(length)]
+        least, most = np.minimum.reduce(windows), np.maximum.reduce(windows)
+        runs = np.flatnonzero((least > 0) & (most - least <= tolerance * (most + least)))
+        for i in range(length + 1):
+            period[order[runs + i]] = (least[runs] + most[runs]) // 2
+    return period
+
+
+def _follows(t: Ints, end: Ints, period: Ints, received: Flags, rules: Rules) -> Flags:
+    """Steady work that only repeats because it comes soon after other work with the same period."""
+    alike = np.abs(period - shifted(period, 0)) <= rules.jitter * period
+    reach = np.where(shifted(received, False), 4 * rules.adjacent_ns, rules.idle_ns)
+    lag = t - shifted(t, 0)
+    after_timer = shifted(~received, False)
+    soon: Flags = (t - shifted(end, 0) < reach) & ((lag < period // 2) | ~after_timer)
+    return alike & soon
