@@ -1,5 +1,7 @@
 """Finds periodic work: wakings that repeat at a steady interval, give or take jitter."""
 
+from functools import reduce
+
 import numpy as np
 
 from tracemix.traces.events.rows import Flags, Ints, Rows, shifted
@@ -42,17 +44,26 @@ def _ways_to_group(rows: Rows, opening: Ints) -> list[Ints]:
 def _steady_gaps(t: Ints, series: Ints, jitter: float) -> Ints:
     """Each event's period, if it is in a run of like gaps in its series; otherwise 0."""
     order = np.argsort(series, kind="stable")
-    gaps = np.where(np.diff(series[order]) == 0, np.diff(t[order]), 0)
-    period = np.zeros(len(t), np.int64)
-    # Chance gives few long runs, so the longer the run, the more jitter it may have.
-    for length, tolerance in ((3, _CLOCKWORK), (5, jitter)):
-        if len(gaps) < length:
-            continue
+    same = series[order] == shifted(series[order], -1)
+    gaps = np.where(same[1:], np.diff(t[order]), 0)
+    short = np.maximum(_runs(gaps, 3, _CLOCKWORK), _runs(gaps, 4, jitter))
+    long = np.maximum(_runs(gaps, 6, _CLOCKWORK), _runs(gaps, 10, jitter))
+    # A long series has some short runs by chance, so those count only where they are most of it.
+    number = np.cumsum(~same) - 1
+    typical = 2 * np.bincount(number, short > 0) > np.bincount(number)
+    period = np.empty(len(t), np.int64)
+    period[order] = np.where(typical[number], short, long)
+    return period
+
+
+def _runs(gaps: Ints, length: int, tolerance: float) -> Ints:
+    period = np.zeros(len(gaps) + 1, np.int64)
+    if len(gaps) >= length:
         windows = [gaps[i : len(gaps) - length + 1 + i] for i in range(length)]
-        least, most = np.minimum.reduce(windows), np.maximum.reduce(windows)
+        least, most = reduce(np.minimum, windows), reduce(np.maximum, windows)
         runs = np.flatnonzero((least > 0) & (most - least <= tolerance * (most + least)))
         for i in range(length + 1):
-            period[order[runs + i]] = (least[runs] + most[runs]) // 2
+            period[runs + i] = (least[runs] + most[runs]) // 2
     return period
 
 
@@ -62,5 +73,5 @@ def _follows(t: Ints, end: Ints, period: Ints, received: Flags, rules: Rules) ->
     reach = np.where(shifted(received, False), 4 * rules.adjacent_ns, rules.idle_ns)
     lag = t - shifted(t, 0)
     after_timer = shifted(~received, False)
-    soon: Flags = (t - shifted(end, 0) < reach) & ((lag < period // 2) | ~after_timer)
-    return alike & soon
+    follows: Flags = alike & (t - shifted(end, 0) < reach) & ((lag < period // 2) | ~after_timer)
+    return follows
