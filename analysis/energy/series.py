@@ -1,0 +1,57 @@
+"""Power over time, and its integral."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tracemix.analysis.curves import Floats
+
+
+@dataclass(frozen=True)
+class PowerSeries:
+    """At least two samples, at strictly rising times. Power is straight between them."""
+
+    t_s: Floats
+    watts: Floats
+
+    @cached_property
+    def _joules_at_samples(self) -> Floats:
+        joules = np.zeros(len(self.t_s))
+        np.add(self.watts[1:], self.watts[:-1], out=joules[1:])
+        joules[1:] *= np.diff(self.t_s)
+        joules /= 2
+        return np.cumsum(joules, out=joules)
+
+    @cached_property
+    def interval_s(self) -> float:
+        """The usual time between samples."""
+        stride = max(1, len(self.t_s) // 100_000)
+        return float(np.median(self.t_s[1::stride] - self.t_s[:-1:stride]))
+
+    @cached_property
+    def update_s(self) -> float:
+        """The mean time between new values: a logger may ask more often than its gauge measures."""
+        changes = int(np.count_nonzero(self.watts[1:] != self.watts[:-1]))
+        return max(self.interval_s, float(self.t_s[-1] - self.t_s[0]) / (changes + 1))
+
+    def joules_until(self, t_s: Floats) -> Floats:
+        """The trapezoid integral from the first sample to each time."""
+        t_s = t_s.clip(self.t_s[0], self.t_s[-1])
+        before = (np.searchsorted(self.t_s, t_s, side="right") - 1).clip(0, len(self.t_s) - 2)
+        since = t_s - self.t_s[before]
+        rise = self.watts[before + 1] - self.watts[before]
+        slope = rise / (self.t_s[before + 1] - self.t_s[before])
+        return self._joules_at_samples[before] + since * (self.watts[before] + slope * since / 2)
+
+    def joules(self, start_s: float, end_s: float) -> float:
+        return float(np.diff(self.joules_until(np.array([start_s, end_s])))[0])
+
+    def means(self, edges_s: Floats) -> Floats:
+        """The mean power between each two neighbouring times."""
+        return np.diff(self.joules_until(edges_s)) / np.diff(edges_s)
+
+    def around(self, start_s: float, end_s: float) -> slice:
+        """The fewest samples that span a window, as far as there are any."""
+        first = int(np.searchsorted(self.t_s, start_s, side="right")) - 1
+        return slice(max(first, 0), int(np.searchsorted(self.t_s, end_s)) + 1)

@@ -1,0 +1,91 @@
+"""What is measured in a trace, under which names, and how its figures are written."""
+
+import numpy as np
+
+from tracemix.analysis.curves import Curve, cumulative
+from tracemix.traces.table import BYTE_KINDS, KIND_CODE, Ints, Trace
+from tracemix.traces.units import format_bytes, format_duration
+
+NOT_RECORDED = "not recorded"
+NOT_EXERCISED = "not exercised"
+NOT_MEASURABLE = "not measurable"
+
+COLUMNS_USED = ("t_ns", "dur_ns", "kind", "amount")
+CURVE_KINDS = ("net_recv", "net_send", "file_read", "file_write", "cpu")
+TITLES = {
+    "cpu": "CPU time",
+    "file_open": "Files opened",
+    "file_read": "Bytes read",
+    "file_write": "Bytes written",
+    "file_sync": "File syncs",
+    "file_close": "Files closed",
+    "file_delete": "Files deleted",
+    "net_connect": "Connections opened",
+    "net_send": "Bytes sent",
+    "net_recv": "Bytes received",
+    "net_close": "Connections closed",
+    "wakelock": "Wake lock",
+    "location": "Location",
+    "screen": "Screen",
+    "foreground": "Foreground",
+    "frames": "Frames",
+    "sensor": "Sensors",
+    "ble_scan": "Bluetooth scan",
+    "nfc": "NFC",
+    "alarm": "Alarms",
+    "job": "Jobs",
+}
+ANCHOR_REASONS = {
+    "start": "time zero",
+    "foreground": "app came to the foreground",
+    "screen": "screen came on",
+    "alarm": "alarm fired",
+    "job": "job started",
+    "location": "location fix",
+    "periodic": "periodic work",
+    "push": "data arrived unasked",
+    "idle": "activity after idling",
+}
+
+
+def rows_of(trace: Trace, *kinds: str) -> Ints:
+    return np.flatnonzero(trace.codes("kind") == KIND_CODE[kinds[0]] if len(kinds) == 1 else trace.is_kind(*kinds))
+
+
+def spans(trace: Trace, rows: Ints) -> tuple[Ints, Ints]:
+    starts = trace.ints("t_ns")[rows]
+    return starts, starts + trace.ints("dur_ns")[rows]
+
+
+def curve_of(trace: Trace, kind: str) -> Curve:
+    rows = rows_of(trace, kind)
+    chosen = slice(None) if len(rows) == len(trace) else rows
+    return cumulative(*(trace.ints(column)[chosen] for column in ("t_ns", "dur_ns", "amount")))
+
+
+def sample_interval_ns(trace: Trace, *kinds: str) -> int:
+    """The longest sample among these kinds; 0 where all are exact."""
+    sources = trace.meta.sources
+    sampled = [kind for kind in kinds if kind in sources and sources[kind].quality == "sampled"]
+    if not sampled:
+        return 0
+    return int(trace.ints("dur_ns")[rows_of(trace, *sampled)].max(initial=0))
+
+
+def format_amount(kind: str, amount: float) -> str:
+    if kind == "cpu":
+        return format_duration(amount)
+    return format_bytes(amount) if kind in BYTE_KINDS else f"{amount:,.0f}"
+
+
+def format_seconds(seconds: float, sign: bool = False) -> str:
+    return ("+" if sign and seconds > 0 else "") + format_duration(seconds * 1e9)
+
+
+def format_share(share: float, sign: bool = False) -> str:
+    """A percentage, which reads 0% only where it is exactly zero."""
+    if share == 0:
+        return "0%"
+    if abs(share) < 1e-4:
+        return "<0.01%"
+    return f"{share:{'+' if sign else ''},.{2 if abs(share) < 0.1 else 1}%}"

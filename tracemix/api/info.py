@@ -1,0 +1,15 @@
+"""Describes a trace."""
+
+from typing import Any
+
+from tracemix.analysis.info import INFO_COLUMNS, describe
+from tracemix.api.sides import TraceOrRun, load_side
+
+
+def info(trace: TraceOrRun) -> dict[str, Any]:
+    """A trace's `duration_s`, `totals` for each kind, apps, anchors and metadata. Not recorded is None, never zero.
+
+    A run stands for its observed trace, or else for the engine's log; `basis` says which.
+    """
+    side = load_side(trace, INFO_COLUMNS)
+    return {"basis": side.basis, **describe(side.trace)}

@@ -1,0 +1,35 @@
+"""Plots traces."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from tracemix.analysis.plots import MAX_TRACES, overview
+from tracemix.analysis.style import FORMATS, save_figure
+from tracemix.api.sides import TraceOrRun, load_sides
+from tracemix.errors import UserError
+from tracemix.traces.events.detect import with_sequences
+from tracemix.traces.outputs import PathLike, check_output
+
+
+def plot(
+    traces: TraceOrRun | Sequence[TraceOrRun],
+    output: PathLike,
+    *,
+    labels: Sequence[str] | None = None,
+    force: bool = False,
+) -> dict[str, Any]:
+    """Draw a timeline by resource, the anchors and cumulative curves, as PNG, PDF or SVG.
+
+    Anchors that a trace does not store are detected, as a replay would detect them.
+    """
+    given = list(traces) if isinstance(traces, Sequence) and not isinstance(traces, str) else [traces]
+    if not 1 <= len(given) <= MAX_TRACES:
+        raise UserError(f"A plot shows 1 to {MAX_TRACES} traces, not {len(given)}", "Plot them in groups.")
+    path = check_output(output, force)
+    if path.suffix.lower() not in FORMATS:
+        raise UserError(f"Cannot tell a picture's format from {path}", f"End its name in {', '.join(FORMATS)}.")
+    sides = [replace(side, trace=with_sequences(side.trace)) for side in load_sides(given, None, labels)]
+    save_figure(overview(sides), path)
+    return {"output": os.fspath(path), "traces": [side.name for side in sides]}

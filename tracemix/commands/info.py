@@ -1,0 +1,20 @@
+"""Show what a trace holds."""
+
+import shlex
+from argparse import ArgumentParser, Namespace
+
+import tracemix
+from tracemix.commands import Outcome
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("trace", help="a trace, a name in the library, or a run")
+
+
+def run(args: Namespace) -> Outcome:
+    from tracemix.analysis.info import description_text
+    from tracemix.analysis.sides import BASES
+
+    info = tracemix.info(args.trace)
+    basis = "" if info["basis"] == "trace" else f"This is {BASES[info['basis']]}.\n"
+    return Outcome(info, f"{basis}{description_text(info)}\nNext: tracemix plot {shlex.quote(args.trace)} -o plot.png")
