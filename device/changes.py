@@ -37,9 +37,7 @@ class Changes:
     def pending(self) -> list[Undo]:
         return [Undo(**entry) for entry in store.load(self._path, [])]
 
-    def on_restore(
-        self, what: str, undo: Command, *, until_reboot: bool = False, may_fail: bool = False
-    ) -> Undo:
+    def on_restore(self, what: str, undo: Command, *, until_reboot: bool = False, may_fail: bool = False) -> Undo:
         """Write down an undo, which must be harmless if the change is then never made."""
         boot = self._boot() if until_reboot else None
         entry = Undo(uuid.uuid4().hex, what, [str(word) for word in undo], boot, may_fail)
@@ -88,9 +86,7 @@ class Changes:
                     *(entry.what, refusal, quote(entry.command)),
                 )
                 again = [replace(entry, tries=entry.tries + 1)] if entry.tries + 1 < _TRIES else []
-            self._write(
-                [new for old in self.pending() for new in (again if old == entry else [old])]
-            )
+            self._write([new for old in self.pending() for new in (again if old == entry else [old])])
         return restored
 
     def _undo(self, entry: Undo) -> str | None:

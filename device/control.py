@@ -68,11 +68,8 @@ def wait_until_back(phone: Phone, timeout_s: float | None = None) -> bool:
 def reboot(phone: Phone, timeout_s: float = 300) -> None:
     """Restart the phone and return once Android is up and its storage is unlocked."""
     boots = state.setting(phone, "global", "boot_count")
-    with phone.guarded("the restart"), phone.adb.open_transport(timeout=30) as connection:
-        connection.send_command("reboot:")
-        connection.check_okay()
-        with contextlib.suppress(adbutils.AdbError, OSError):
-            connection.read_until_close()
+    with contextlib.suppress(RunError):  # the link usually ends before the command does
+        phone.run(["reboot"])
 
     def is_up() -> bool:
         with contextlib.suppress(RunError):

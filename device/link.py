@@ -93,8 +93,7 @@ class Link:
         free = self.free_bytes(folder)
         if free is not None and free < size:
             raise RunError(
-                f"the phone's storage is full: {size / 1e6:.1f} MB are needed "
-                f"and {free / 1e6:.1f} MB are free",
+                f"the phone's storage is full: {size / 1e6:.1f} MB are needed and {free / 1e6:.1f} MB are free",
                 "Delete files or apps on the phone",
             )
 
@@ -106,16 +105,12 @@ class Link:
         except (adbutils.AdbTimeout, TimeoutError) as error:
             if not self.is_connected():
                 raise PhoneLost(doing) from error
-            raise RunError(
-                f"the phone did not answer during {doing}", "Unlock or restart it and try again"
-            ) from error
+            raise RunError(f"the phone did not answer during {doing}", "Unlock or restart it and try again") from error
         # adbutils asserts on the reply that a closed link leaves empty.
         except (adbutils.AdbError, ConnectionError, EOFError, AssertionError) as error:
             if not self._answers():
                 raise PhoneLost(doing) from error
-            raise RunError(
-                f"adb failed during {doing}: {error}", "Check the cable and try again"
-            ) from error
+            raise RunError(f"adb failed during {doing}: {error}", "Check the cable and try again") from error
 
     def _answers(self) -> bool:
         # The server's list lags a moment behind a pulled cable, so ask the phone itself.

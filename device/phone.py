@@ -84,9 +84,7 @@ def open_phone(serial: str | None = None, *, while_busy: bool = False) -> Iterat
 @contextlib.contextmanager
 def _hold(phone: Phone) -> Iterator[Phone]:
     if phone.api < OLDEST_API:
-        raise UserError(
-            f"the phone runs Android {phone.describe()['android']}", "Use Android 8 or later"
-        )
+        raise UserError(f"the phone runs Android {phone.describe()['android']}", "Use Android 8 or later")
     phone.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     lock = filelock.FileLock(phone.folder / "lock")
     try:

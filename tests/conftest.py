@@ -11,6 +11,8 @@ from hypothesis import HealthCheck, settings
 
 from tracemix.cli import main
 
+pytest_plugins = ["tests.standin.fixtures"]
+
 ROOT = Path(__file__).parent.parent
 
 settings.register_profile(

@@ -1,0 +1,5 @@
+"""Android's `reboot`."""
+
+
+def main(call):
+    call.standin.reboot()
