@@ -1,0 +1,1 @@
+"""Parsers of what Android's own services print."""

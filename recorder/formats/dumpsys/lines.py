@@ -1,0 +1,50 @@
+"""The lines of one dump, and the count of those that were understood."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from tracemix.recorder.formats.base import Parsed
+from tracemix.traces.table import Trace
+
+LONGEST_LINE = 20_000
+
+
+class Lines:
+    """Yields whole, non-empty lines without their trailing space."""
+
+    def __init__(self, lines: Iterable[str], first_number: int = 1) -> None:
+        self._lines = enumerate(lines, first_number)
+        self.number = 0
+        self.understood = 0
+        self.unknown = 0
+        self.first_unknown: int | None = None
+        self.cut_off = False
+
+    @classmethod
+    def of(cls, text: str) -> "Lines":
+        return cls(f"{line}\n" for line in text.split("\n"))
+
+    def __iter__(self) -> Iterator[str]:
+        for self.number, line in self._lines:  # noqa: B020
+            if not (text := line.rstrip()):
+                continue
+            if line.endswith("\n"):
+                yield text[:LONGEST_LINE]
+            else:
+                self.cut_off = True
+
+    def reject(self) -> None:
+        """Count the latest line as unknown."""
+        self.unknown += 1
+        self.first_unknown = self.first_unknown or self.number
+
+    def parsed(self, format_name: str, trace: Trace, **fields: Any) -> Parsed:
+        return Parsed(
+            format_name,
+            trace,
+            understood=self.understood,
+            unknown=self.unknown,
+            first_unknown=self.first_unknown,
+            cut_off=self.cut_off,
+            **fields,
+        )
