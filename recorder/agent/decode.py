@@ -1,0 +1,66 @@
+"""Turns the agent's log into a trace."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from tracemix.recorder.agent.bursts import find_bursts
+from tracemix.recorder.agent.holds import Cuts, close_holds
+from tracemix.recorder.agent.log import Op, Records, has_op
+from tracemix.recorder.agent.resources import is_network, label_calls, surplus_closes, tidy_connections
+from tracemix.traces.table import KIND_CODE, KIND_TYPE, WORK_KINDS, Meta, Source, Trace, make_trace, sources_for
+
+SOURCE = Source("frida")
+WORK_SOURCES = sources_for(WORK_KINDS, SOURCE)
+
+_FILE_KINDS = {
+    Op.CPU: "cpu",
+    Op.OPEN: "file_open",
+    Op.READ: "file_read",
+    Op.WRITE: "file_write",
+    Op.SYNC: "file_sync",
+    Op.CLOSE: "file_close",
+    Op.DELETE: "file_delete",
+}
+_NET_KINDS = {Op.CONNECT: "net_connect", Op.READ: "net_recv", Op.WRITE: "net_send", Op.CLOSE: "net_close"}
+_KIND_CODES = np.array(
+    [[KIND_CODE[kinds[Op(op)]] if op in kinds else -1 for op in range(len(Op))] for kinds in (_FILE_KINDS, _NET_KINDS)],
+    np.int8,
+)
+
+
+def decode(records: Records, start: int, end: int, app: str, meta: Meta) -> tuple[Trace, Cuts]:
+    """The trace of the boot clock's span from `start` to `end`, with real names, and the time left out of it."""
+    calls = records[has_op(records, Op.OPEN, Op.READ, Op.WRITE, Op.SYNC, Op.CLOSE, Op.DELETE, Op.CONNECT)]
+    network = is_network(calls)
+    files = int((~network).sum())
+    if network.any():
+        calls = np.concatenate([calls[~network], tidy_connections(calls[network], records)])
+    labels, names = label_calls(calls, records)
+    kept = np.ones(len(calls), bool)
+    kept[:files] = ~surplus_closes(calls[:files], labels[:files])
+
+    bursts = find_bursts(records)
+    bursts["offset"] = -1
+    labels = np.concatenate([np.full(len(bursts), len(names)), labels[kept]])
+    rows = np.concatenate([bursts, calls[kept]])
+    del bursts, calls
+    rows["t"] = np.maximum(rows["t"], start)
+    order = np.argsort(rows["t"], kind="stable")
+    rows, labels = rows[order], labels[order]
+
+    cuts = close_holds(rows, records[has_op(records, Op.HOLD)])
+    threads, tids = pd.factorize(rows["tid"])
+    columns = {
+        "t_ns": rows["t"] - start,
+        "dur_ns": np.maximum(rows["dur"], 0),
+        "app": app,
+        "thread": pd.Categorical.from_codes(threads, pd.Index(tids.astype(str))),
+        "kind": pd.Categorical.from_codes(_KIND_CODES[is_network(rows).view(np.int8), rows["op"]], dtype=KIND_TYPE),
+        "resource": pd.Categorical.from_codes(labels, pd.Index([*names, ""])).remove_unused_categories(),
+        "amount": rows["amount"].copy(),
+        "offset": rows["offset"].copy(),
+    }
+    duration = int(cuts.close(np.array([end]))[0]) - start
+    return make_trace(columns, replace(meta, duration_ns=duration)), cuts

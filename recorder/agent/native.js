@@ -1,0 +1,178 @@
+// Compiles the C files for this processor and puts their hooks on libc. SOURCE comes from source.py.
+
+const PROCESSORS = {
+  x64: {
+    constants: {
+      SYS_read: 0, SYS_close: 3, SYS_fstat: 5, SYS_lseek: 8, SYS_mmap: 9, SYS_munmap: 11,
+      SYS_getpid: 39, SYS_getpeername: 52, SYS_getsockopt: 55, SYS_clone: 56, SYS_fcntl: 72,
+      SYS_getppid: 110, SYS_gettid: 186, SYS_futex: 202, SYS_getdents64: 217,
+      SYS_clock_gettime: 228, SYS_openat: 257, SYS_readlinkat: 267, SYS_faccessat: 269,
+      SYS_ppoll: 271, SYS_statx: 332, O_NOFOLLOW: 0x20000, STAT_MODE_AT: 24, STAT_RDEV_AT: 40,
+    },
+    Writer: globalThis.X86Writer,
+    Relocator: globalThis.X86Relocator,
+    jumpBytes: 5,
+    reach: 2 ** 30,
+    jump: (writer, to) => writer.putJmpAddress(to),
+    jumpFar: (writer, to) => writer.putJmpAddress(to),
+    systemCall(writer) {
+      const order = ['rax', 'rdi', 'rsi', 'rdx', 'rcx'];
+      order.slice(0, -1).forEach((to, i) => writer.putMovRegReg(to, order[i + 1]));
+      writer.putMovRegReg('r10', 'r8');
+      writer.putMovRegReg('r8', 'r9');
+      writer.putMovRegRegOffsetPtr('r9', 'rsp', 8);
+      writer.putBytes([0x0f, 0x05]); // syscall
+      writer.putRet();
+    },
+  },
+  arm64: {
+    constants: {
+      SYS_read: 63, SYS_close: 57, SYS_fstat: 80, SYS_lseek: 62, SYS_mmap: 222, SYS_munmap: 215,
+      SYS_getpid: 172, SYS_getpeername: 205, SYS_getsockopt: 209, SYS_clone: 220, SYS_fcntl: 25,
+      SYS_getppid: 173, SYS_gettid: 178, SYS_futex: 98, SYS_getdents64: 61,
+      SYS_clock_gettime: 113, SYS_openat: 56, SYS_readlinkat: 78, SYS_faccessat: 48,
+      SYS_ppoll: 73, SYS_statx: 291, O_NOFOLLOW: 0x8000, STAT_MODE_AT: 16, STAT_RDEV_AT: 32,
+    },
+    Writer: globalThis.Arm64Writer,
+    Relocator: globalThis.Arm64Relocator,
+    jumpBytes: 4,
+    reach: 2 ** 26,
+    jump: (writer, to) => writer.putBImm(to),
+    jumpFar(writer, to) {
+      writer.putLdrRegAddress('x16', to);
+      writer.putBrReg('x16');
+    },
+    systemCall(writer) {
+      writer.putMovRegReg('x8', 'x0');
+      for (let i = 0; i < 6; i++) writer.putMovRegReg(`x${i}`, `x${i + 1}`);
+      writer.putInstruction(0xd4000001); // svc 0
+      writer.putRet();
+    },
+  },
+};
+
+const AGENT_BYTES = 65536;
+const STUB_BYTES = 128;
+const processor = PROCESSORS[Process.arch];
+const kept = []; // Frida frees memory and code when their last reference goes
+
+function keep(thing) {
+  kept.push(thing);
+  return thing;
+}
+
+function writeCode(address, size, write) {
+  Memory.patchCode(address, size, code => {
+    const writer = new processor.Writer(code, { pc: address });
+    write(writer);
+    writer.flush();
+  });
+}
+
+function allocateCode(size, options = {}) {
+  const rounded = Math.ceil(size / Process.pageSize) * Process.pageSize;
+  const code = keep(Memory.alloc(rounded, options));
+  Memory.protect(code, rounded, 'r-x');
+  return code;
+}
+
+function findLibc() {
+  const libc = ['libc.so.6', 'libc.so'].map(Process.findModuleByName).find(Boolean);
+  if (!libc) throw new Error('it uses neither glibc nor bionic');
+  return libc;
+}
+
+function compile(libc, targets, originals) {
+  const android = libc.name === 'libc.so';
+  const raw = allocateCode(STUB_BYTES);
+  writeCode(raw, STUB_BYTES, processor.systemCall);
+  const symbols = { raw, originals, agent: keep(Memory.alloc(AGENT_BYTES)) };
+  for (const name of ['clock_gettime', 'pthread_getspecific', 'pthread_setspecific', 'pthread_key_create']) {
+    // Before glibc 2.34 the thread functions are in a library of their own.
+    symbols[name] = libc.findExportByName(name) ?? Module.load('libpthread.so.0').getExportByName(name);
+  }
+  symbols.errno_location = libc.getExportByName(android ? '__errno' : '__errno_location');
+  const constants = Object.entries({ ...processor.constants, ANDROID: Number(android) });
+  const source = [
+    ...constants.map(([name, value]) => `#define ${name} ${value}`),
+    SOURCE,
+    ...targets.map(({ hook, variant }, i) => `HOOK(${i}, ${hook}, ${variant})`),
+  ];
+  return keep(new CModule(source.join('\n'), symbols));
+}
+
+/**
+ * For a process that stands still: a plain jump to the hook. Interceptor keeps a stack of open
+ * calls, which a vfork child that execs leaves out of order, and it hides calls in signal handlers.
+ */
+function detour(stub, address, hook, original) {
+  const moved = stub.add(32);
+  writeCode(stub, 32, writer => processor.jumpFar(writer, hook));
+  writeCode(moved, STUB_BYTES - 32, writer => {
+    const relocator = new processor.Relocator(address, writer);
+    let bytes = 0;
+    while (bytes < processor.jumpBytes) {
+      bytes = relocator.readOne();
+      if (bytes === 0) throw new Error('its code is too short');
+    }
+    relocator.writeAll();
+    if (!relocator.eoi) processor.jump(writer, address.add(bytes));
+  });
+  original.writePointer(moved);
+  writeCode(address, processor.jumpBytes, writer => processor.jump(writer, stub));
+}
+
+/** For a running app, where Interceptor knows how to put hooks in and take them out safely. */
+function intercept(address, hook, original) {
+  original.writePointer(address);
+  Interceptor.replace(address, hook);
+}
+
+function fridaThreads() {
+  const opendir = new NativeFunction(Module.getGlobalExportByName('opendir'), 'pointer', ['pointer']);
+  const readdir = new NativeFunction(Module.getGlobalExportByName('readdir'), 'pointer', ['pointer']);
+  const closedir = new NativeFunction(Module.getGlobalExportByName('closedir'), 'int', ['pointer']);
+  const folder = opendir(Memory.allocUtf8String('/proc/self/task'));
+  const found = [];
+  for (let entry = readdir(folder); !entry.isNull(); entry = readdir(folder)) {
+    const tid = Number(entry.add(19).readCString());
+    if (tid > 0 && Cloak.hasThread(tid)) found.push(tid);
+  }
+  closedir(folder);
+  return found;
+}
+
+/**
+ * Starts recording. With a `gate`, the process waits at that library and logs into the file `log`.
+ * Returns the compiled module, the log's address and the functions that could not be hooked.
+ */
+function startNative({ log = '', gate = '', capacity }) {
+  if (!processor) throw new Error(`its processor is ${Process.arch}, and the agent needs x64 or arm64`);
+  const libc = findLibc();
+  const own = libc.name === 'libc.so' ? BIONIC_HOOKS : GLIBC_HOOKS;
+  const targets = findTargets(libc, [...HOOKS, ...own, ...(gate ? PROCESS_HOOKS : [])]);
+  const originals = keep(Memory.alloc(targets.length * Process.pointerSize));
+  const module = compile(libc, targets, originals);
+  const start = new NativeFunction(module.start, 'pointer', ['pointer', 'pointer', 'long']);
+  const address = start(Memory.allocUtf8String(log), Memory.allocUtf8String(gate), capacity);
+  if (address.isNull()) throw new Error('it cannot map the memory for the log');
+  const ignore = new NativeFunction(module.ignore_thread, 'void', ['int']);
+  fridaThreads().forEach(tid => ignore(tid));
+
+  const nearby = { near: libc.getExportByName('read'), maxDistance: processor.reach };
+  const stubs = gate && allocateCode(targets.length * STUB_BYTES, nearby);
+  const unhooked = [];
+  targets.forEach(({ name, address: target, hook }, i) => {
+    const original = originals.add(i * Process.pointerSize);
+    try {
+      if (gate) detour(stubs.add(i * STUB_BYTES), target, module[`hook_${i}`], original);
+      else intercept(target, module[`hook_${i}`], original);
+    } catch (error) {
+      if (ESSENTIAL.test(hook)) unhooked.push(name);
+    }
+  });
+  // vfork returns twice, so nothing can be wrapped around it.
+  if (gate) Interceptor.attach(libc.getExportByName('vfork'), module.end_burst);
+  Interceptor.flush();
+  return { module, address, unhooked };
+}

@@ -1,0 +1,109 @@
+"""The recorder's side of agent/gate.c: puts the agent into each process that arrives, and lets it go on."""
+
+import platform
+import select
+import socket
+import struct
+import tempfile
+import threading
+import time
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import frida
+
+from tracemix.recorder.agent import source
+from tracemix.recorder.agent.failures import FRIDA_ERRORS, describe, limited
+from tracemix.recorder.local.counters import Bytes, io_of
+from tracemix.recorder.local.shared_log import SharedLog
+
+ENTER_TIMEOUT_S = 60
+_ARRIVAL = struct.Struct("qq")
+
+
+def boot_ns() -> int:
+    return time.clock_gettime_ns(time.CLOCK_BOOTTIME)
+
+
+@dataclass
+class Hold:
+    """One program's stay at the gate. `overhead` is what Frida read and wrote in the process."""
+
+    pid: int
+    arrived: int
+    cpu_clock: int
+    released: int | None = None
+    failure: str = ""
+    survived: bool = True
+    unhooked: list[str] = field(default_factory=list)
+    overhead: Bytes = field(default_factory=Bytes)
+
+
+class Gate:
+    """Frida's own child gating is not used: it holds a child at both fork and exec, and crashes static programs."""
+
+    def __init__(self, log: SharedLog) -> None:
+        self.holds: list[Hold] = []
+        self._log = log
+        # Not under TMPDIR, whose path may be too long for a socket or hold a space, which LD_PRELOAD cannot take.
+        self._folder = tempfile.TemporaryDirectory(prefix="tracemix-", dir="/tmp")
+        self._library = Path(self._folder.name, "gate")
+        self._library.symlink_to(source.FOLDER / f"gate-{platform.machine()}.so")
+        self._listener = socket.create_server(f"{self._library}.socket", family=socket.AF_UNIX, backlog=4096)
+        self._workers = ThreadPoolExecutor(4, "gate")
+        self._door = threading.Thread(target=self._accept, name="gate", daemon=True)
+        self._door.start()
+
+    def environment(self, given: Mapping[str, str]) -> dict[str, str]:
+        preloaded = [given["LD_PRELOAD"]] if "LD_PRELOAD" in given else []
+        return {**given, "LD_PRELOAD": ":".join([str(self._library), *preloaded])}
+
+    def close(self) -> None:
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._door.join()
+        self._workers.shutdown()
+        self._listener.close()
+        self._folder.cleanup()
+
+    def _accept(self) -> None:
+        with suppress(OSError):
+            while True:
+                self._workers.submit(self._serve, self._listener.accept()[0])
+
+    def _serve(self, connection: socket.socket) -> None:
+        with connection:
+            arrival = connection.recv(_ARRIVAL.size, socket.MSG_WAITALL)
+            if len(arrival) < _ARRIVAL.size:
+                return
+            pid = struct.unpack("iii", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0]
+            hold = Hold(pid, *_ARRIVAL.unpack(arrival))
+            self.holds.append(hold)
+            before = io_of(pid)
+            try:
+                hold.unhooked = self._enter(pid)
+            except FRIDA_ERRORS as error:
+                hold.failure = describe(error)
+                hold.survived = not select.select([connection], [], [], 0.05)[0]
+                if hold is self.holds[0]:
+                    connection.recv(1)  # the command must not run unrecorded, so it waits here until it is killed
+            hold.overhead = io_of(pid).less(before)
+            hold.released = boot_ns()
+
+    def _enter(self, pid: int) -> list[str]:
+        with limited(ENTER_TIMEOUT_S):
+            # Frida's own hooks would catch the JVM's SIGSEGV, and hang the exit of a forked child.
+            session = frida.attach(
+                pid, exceptor="off", exit_monitor=False, unwind_broker=False, thread_suspend_monitor=False
+            )
+            try:
+                script = session.create_script(source.script("program.js"))
+                script.load()
+                options = {"log": self._log.path, "gate": str(self._library), "capacity": self._log.capacity}
+                unhooked: list[str] = script.exports_sync.start(options)
+                script.eternalize()
+            finally:
+                session.detach()
+        return unhooked

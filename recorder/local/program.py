@@ -1,0 +1,176 @@
+"""Runs a program under the agent, and makes its trace."""
+
+import logging
+import os
+import platform
+import subprocess
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from tracemix.errors import UserError
+from tracemix.recorder.agent.decode import WORK_SOURCES, decode
+from tracemix.recorder.agent.log import Op, Records, has_op, make_records
+from tracemix.recorder.local.checks import STRACE, check_computer, check_program
+from tracemix.recorder.local.counters import Bytes, gap_notes, parse_io
+from tracemix.recorder.local.gate import Gate, Hold, boot_ns
+from tracemix.recorder.local.shared_log import MAX_RECORDS, SharedLog
+from tracemix.recorder.local.watch import Watch
+from tracemix.traces.table import Meta, Trace
+from tracemix.traces.units import format_duration
+
+log = logging.getLogger("tracemix")
+
+Stream = int | IO[Any] | None
+
+
+@dataclass(frozen=True)
+class Recording:
+    """`trace` has real names. `exit_code` is 128 plus the number of a signal that ended the program.
+
+    `zero_monotonic_ns` is CLOCK_MONOTONIC at time zero. Each further program that the command starts can move the
+    actions after it ahead of that clock, by `trace.meta.details["cut_ns"]` in all.
+    """
+
+    trace: Trace
+    exit_code: int
+    zero_monotonic_ns: int
+
+
+@dataclass(frozen=True)
+class _Ended:
+    pid: int
+    start: int
+    end: int
+    exit_code: int
+    interrupted: bool
+    samples: Records
+    counted: Bytes | None
+
+
+def record_program(
+    argv: Sequence[str | os.PathLike[str]],
+    *,
+    env: Mapping[str, str] | None = None,
+    cwd: str | os.PathLike[str] | None = None,
+    stdin: Stream = None,
+    stdout: Stream = None,
+    stderr: Stream = None,
+    app: str | None = None,
+    stop: threading.Event | None = None,
+    max_records: int = MAX_RECORDS,
+) -> Recording:
+    """Record `argv` until all of its processes have ended. Ctrl-C or `stop` ends them, and keeps what was recorded.
+
+    The streams are files or descriptors, and are inherited by default. `max_records` is a power of two.
+    """
+    check_computer()
+    words = [os.fspath(word) for word in argv]
+    environment = os.environ if env is None else env
+    check_program(words[0], environment, None if cwd is None else Path(cwd))
+    with closing(SharedLog(max_records)) as shared:
+        with closing(Gate(shared)) as gate:
+            options = {"env": gate.environment(environment), "cwd": cwd}
+            ended = _run(words, gate, shared, stop, stdin=stdin, stdout=stdout, stderr=stderr, **options)
+        if not gate.holds or gate.holds[0].failure:
+            cause = gate.holds[0].failure if gate.holds else f"it ran without the agent (exit code {ended.exit_code})"
+            if ended.interrupted:
+                raise KeyboardInterrupt
+            raise UserError(f"Frida cannot enter {words[0]}: {cause}", f"Check that ptrace is allowed here. {STRACE}")
+        return _recording(ended, gate.holds, shared, app or Path(words[0]).name)
+
+
+def _run(words: list[str], gate: Gate, shared: SharedLog, stop: threading.Event | None, **options: Any) -> _Ended:
+    start = boot_ns()
+    # Descriptors that the caller made inheritable reach the program, as they would from a shell.
+    with subprocess.Popen(words, close_fds=False, **options) as process:
+        watch = Watch(process.pid, gate, shared)
+        try:
+            counted, interrupted = _follow(process.pid, watch, stop or threading.Event())
+        finally:
+            watch.kill()
+    code = process.returncode if process.returncode >= 0 else 128 - process.returncode
+    return _Ended(process.pid, start, watch.family.last_alive, code, interrupted, watch.family.samples(), counted)
+
+
+def _follow(pid: int, watch: Watch, stop: threading.Event) -> tuple[Bytes | None, bool]:
+    """The counters are opened first, as only root may open those of a process that has ended."""
+    try:
+        counters = open(f"/proc/{pid}/io", "rb", buffering=0)  # noqa: SIM115
+    except OSError:
+        return None, watch.follow(stop)
+    with counters:
+        interrupted = watch.follow(stop)
+        try:
+            return parse_io(counters.read()), interrupted
+        except OSError:
+            return None, interrupted
+
+
+def _recording(ended: _Ended, holds: list[Hold], shared: SharedLog, app: str) -> Recording:
+    logged, end = shared.records(), ended.end
+    outside = np.concatenate([ended.samples, _hold_records(holds, logged, end)])
+    notes = _entry_notes(holds)
+    if shared.counter("lost"):
+        end = int(logged["t"].max())
+        outside = outside[outside["t"] < end]
+        notes.append(
+            f"The log was full after {len(logged):,} records, so the trace ends after "
+            f"{format_duration(end - ended.start)}, before the program did. Record a shorter run."
+        )
+    details: dict[str, Any] = {"exit_code": ended.exit_code, "interrupted": ended.interrupted, "programs": len(holds)}
+    details["mapped_bytes"] = int(logged["amount"][has_op(logged, Op.MAPPED)].sum())
+    seen = Bytes(shared.counter("read"), shared.counter("written"))
+    unseen = Bytes()
+    if ended.counted is not None:
+        unseen = ended.counted.less(seen, *(hold.overhead for hold in holds))
+        details |= {"unseen_read_bytes": unseen.read, "unseen_written_bytes": unseen.written}
+    notes += gap_notes(unseen, seen, details["mapped_bytes"], len(holds))
+    for note in notes:
+        log.warning(note)
+
+    birth = make_records(Op.WOKE, tid=ended.pid, t=ended.start)
+    meta = Meta(sources=WORK_SOURCES, device=_computer(), origin="tracemix record", notes=notes)
+    trace, cuts = decode(np.concatenate([birth, logged, outside]), ended.start, end, app, meta)
+    first_cut = cuts.total_ns(before=holds[0].released)
+    zero = ended.start + first_cut - (boot_ns() - time.monotonic_ns())
+    return Recording(trace.with_meta(details=details | {"cut_ns": cuts.total_ns() - first_cut}), ended.exit_code, zero)
+
+
+def _hold_records(holds: list[Hold], logged: Records, end: int) -> Records:
+    """A hold lasts until the agent sees the process's first call. The loader's work is in the sample before it."""
+    found = logged[has_op(logged, Op.FOUND)]
+    pids, arrived = [hold.pid for hold in holds], np.array([hold.arrived for hold in holds])
+    resumed = [
+        min(found["t"][(found["tid"] == hold.pid) & (found["t"] > hold.arrived)], default=hold.released or end)
+        for hold in holds
+    ]
+    return np.concatenate(
+        [
+            make_records(Op.SAMPLE, tid=pids, t=arrived, clock=[hold.cpu_clock for hold in holds]),
+            make_records(Op.HOLD, tid=pids, t=arrived, dur=resumed - arrived),
+        ]
+    )
+
+
+def _entry_notes(holds: list[Hold]) -> list[str]:
+    notes = []
+    # A child that was killed at the gate had done nothing yet.
+    if failed := [hold for hold in holds if hold.failure and hold.survived]:
+        notes.append(
+            f"Frida could not enter {len(failed)} of {len(holds)} programs, so the trace holds only their CPU: "
+            f"{failed[0].failure}."
+        )
+    if unhooked := sorted({name for hold in holds for name in hold.unhooked}):
+        notes.append(f"The agent could not hook {', '.join(unhooked)}, so the trace lacks those calls.")
+    return notes
+
+
+def _computer() -> dict[str, Any]:
+    return {"system": "Linux", "machine": platform.machine(), "cores": len(os.sched_getaffinity(0))}

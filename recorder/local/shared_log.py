@@ -1,0 +1,32 @@
+"""The memory that all recorded processes log into. It outlives their exit, exec or death."""
+
+import mmap
+import os
+
+import numpy as np
+
+from tracemix.recorder.agent.log import HEADER, HEADER_BYTES, RECORD, Records
+
+MAX_RECORDS = 2**25
+
+
+class SharedLog:
+    """Takes memory only as it fills, and leaves no file."""
+
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity
+        self._fd = os.memfd_create("tracemix-log")
+        os.ftruncate(self._fd, HEADER_BYTES + capacity * RECORD.itemsize)
+        memory = mmap.mmap(self._fd, 0)
+        self._header = np.frombuffer(memory, HEADER, 1)
+        self._records = np.frombuffer(memory, RECORD, capacity, HEADER_BYTES)
+        self.path = f"/proc/{os.getpid()}/fd/{self._fd}"
+
+    def counter(self, name: str) -> int:
+        return int(self._header[name][0])
+
+    def records(self) -> Records:
+        return self._records[: self.counter("head")]
+
+    def close(self) -> None:
+        os.close(self._fd)

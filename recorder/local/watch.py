@@ -1,0 +1,88 @@
+"""Follows a recorded program until its last process has ended, or ends them when told to."""
+
+import logging
+import signal
+import threading
+import time
+from collections.abc import Callable
+
+from tracemix.recorder.agent.log import Op, has_op
+from tracemix.recorder.local.family import Family
+from tracemix.recorder.local.gate import Gate
+from tracemix.recorder.local.shared_log import SharedLog
+
+log = logging.getLogger("tracemix")
+
+LOOK_EVERY_S = 0.025
+# Looking takes at most this share of a core, however many threads there are.
+LOOK_SHARE = 0.01
+# Ctrl-C on a terminal has reached the program too, which gets a moment to end in its own way.
+ENDING = ((None, 1.0), (signal.SIGTERM, 3.0), (signal.SIGKILL, 5.0))
+LEFTOVER_NOTICE_S = 2.0
+
+
+class Watch:
+    def __init__(self, root: int, gate: Gate, shared: SharedLog) -> None:
+        self.family = Family(root)
+        self._root = root
+        self._gate = gate
+        self._shared = shared
+        self._ignored: set[int] = set()
+        self._records_read = 0
+        self._holds_read = 0
+
+    def follow(self, stop: threading.Event) -> bool:
+        """Returns whether the program was interrupted. It has ended either way."""
+        try:
+            self._until(lambda: self._root not in self.family.living or stop.is_set() or self._refused())
+            if self._refused():
+                self.kill()
+            if not self._for(LEFTOVER_NOTICE_S, stop) and not stop.is_set():
+                log.info("Still recording what the command left running. Ctrl-C ends it.")
+                self._until(stop.is_set)
+            if not self.family.living:
+                return False
+        except KeyboardInterrupt:
+            pass
+        try:
+            for number, seconds in ENDING[stop.is_set() :]:
+                if number:
+                    self.family.send(number)
+                self._for(seconds)
+        except KeyboardInterrupt:
+            self.kill()
+        return True
+
+    def kill(self) -> None:
+        deadline = time.monotonic() + ENDING[-1][1]
+        while self.family.living and time.monotonic() < deadline:
+            self.family.send(signal.SIGKILL)
+            self._for(LOOK_EVERY_S)
+
+    def _refused(self) -> bool:
+        return any(hold.failure for hold in self._gate.holds[:1])
+
+    def _for(self, seconds: float, stop: threading.Event | None = None) -> bool:
+        deadline = time.monotonic() + seconds
+        self._until(lambda: time.monotonic() > deadline or (stop is not None and stop.is_set()))
+        return not self.family.living
+
+    def _until(self, done: Callable[[], bool]) -> None:
+        while self.family.living and not done():
+            before = time.thread_time()
+            self._look()
+            if not self.family.living:
+                self._look()  # a last process may have forked between the look at the log and its end
+            else:
+                time.sleep(min(max(LOOK_EVERY_S, (time.thread_time() - before) / LOOK_SHARE), 0.5))
+
+    def _look(self) -> None:
+        new = self._shared.records()[self._records_read :]
+        self._records_read += len(new)
+        new = new[has_op(new, Op.PROCESS, Op.IGNORE)]
+        self._ignored.update(new["tid"][has_op(new, Op.IGNORE)].tolist())
+        holds = self._gate.holds[:]
+        self.family.adopt([*new["tid"][has_op(new, Op.PROCESS)].tolist(), *(h.pid for h in holds[self._holds_read :])])
+        self._holds_read = len(holds)
+        entered = {hold.pid for hold in holds if not hold.failure}
+        self.family.look(entered, self._ignored, held={hold.pid for hold in holds if hold.released is None})
