@@ -91,7 +91,8 @@ FORMATS = (
     _format("batterystats check-in", r"^\d\d?,(?:0,i,vers,|hsp,\d|h,\d)", _SECTIONS["CHECKIN BATTERYSTATS"]),
     _format(
         "batterystats",
-        rf"^Battery History\b|^Statistics since last charge:|^{history_text.RECORD.pattern}(?:status=|RESET:|TIME:|[+-]\w)",
+        r"^Battery History\b|^Statistics since last charge:"
+        rf"|^{history_text.RECORD.pattern}(?:status=|RESET:|TIME:|[+-]\w)",
         _SECTIONS["batterystats"],
     ),
     _format(power.NAME, rf"^POWER MANAGER \(dumpsys power\)|^{power.EVENT.pattern}", power.parse_power),

@@ -1,8 +1,8 @@
 """Parses a file or some text as `import` would."""
 
 from tracemix.recorder.formats.android import FORMATS
-from tracemix.recorder.formats.base import HEAD_BYTES, Input, Options, uid_app
-from tracemix.traces.text import read_text
+from tracemix.recorder.formats.base import Input, Options, uid_app
+from tracemix.traces.text import HEAD_BYTES, read_text
 
 
 def parse_all(path):

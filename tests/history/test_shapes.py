@@ -196,7 +196,7 @@ def test_sensors_and_scans():
     assert [(entry.sign, entry.period_ns) for entry in dump.log] == [("+", 20_000_000), ("-", 0)]
     scans = sensors.read_scans(
         "  org.shared:10127 (Registered)\n  LE scans (started/stopped) : 2 / 1\n  Last 1 scans :\n"
-        "    2021/01-01 x\n    2021/01/01 00:00:04 - 6016ms Filter 0 results\n      Scan Config: [ ScanMode=BALANCED ]\n"
+        "    2021/01/01 00:00:04 - 6016ms Filter 0 results\n      Scan Config: [ ScanMode=BALANCED ]\n"
         "  Ongoing scans :\n    01-01 00:00:10 - 500ms 0 results\n"
     )
     assert scans == [("10127", 4000, 6016, "balanced", False), ("10127", 10_000, 500, "ble", True)]

@@ -22,8 +22,8 @@ RECORD = re.compile(
     r"(?:\d{3}(?: [0-9a-f]{8})?(?: |$)|(?=RESET:|TIME:|START|SHUTDOWN|\*OVERFLOW))"
 )
 _COMMAND = re.compile(r"(RESET:)?TIME: ?([\d-]{19})|(START|SHUTDOWN)\b|\*(OVERFLOW)\*")
-# A tag may hold spaces and quotes, so it ends only at a quote that another item follows.
-_ITEM = re.compile(rf'([+-]?)([^\s=]+)(?:=(?:({UID}):"(.*?)(?:"(?= [+-]?\w+(?:[= ]|$))|"?$)|(\S*)))?')
+# A tag may hold spaces and quotes, so it ends only at a quote before a space.
+_ITEM = re.compile(rf'([+-]?)([^\s=]+)(?:=(?:({UID}):"(.*?)(?:"(?= )|"?$)|(\S*)))?')
 _DETAIL = re.compile(
     r"\s*(?:Details: |/proc/stat=|,? ?SubsystemPowerState|,? ?PlatformIdleStat|ext=|Stats: |NEXT: "
     r"|Battery History)| {16,}[A-Za-z(]"
