@@ -1,0 +1,50 @@
+package org.tracemix.desktop;
+
+import java.io.File;
+import java.io.IOException;
+import org.tracemix.engine.Engine;
+import org.tracemix.engine.Plan;
+import org.tracemix.engine.Speed;
+
+/** The engine on a computer: {@code speed}, or {@code run PLAN RESULTS SCRATCH}. */
+public final class Main {
+    private Main() {}
+
+    public static void main(String[] args) {
+        if (args.length == 1 && args[0].equals("speed")) {
+            System.out.println(Math.round(Speed.measure(new DesktopPlatform(null))));
+        } else if (args.length == 4 && args[0].equals("run")) {
+            System.exit(run(new File(args[1]), new File(args[2]), new File(args[3])));
+        } else {
+            System.err.println("usage: speed | run PLAN RESULTS SCRATCH");
+            System.exit(2);
+        }
+    }
+
+    private static int run(File plan, File results, File scratch) {
+        try {
+            final Engine engine = new Engine(new DesktopPlatform(scratch), Plan.read(plan), results);
+            final Object running = new Object();
+            // A signal stops the run as the lifeline does, and the process stays until the results are written.
+            Runtime.getRuntime().addShutdownHook(new Thread() {
+                @Override
+                public void run() {
+                    engine.stop();
+                    synchronized (running) {
+                        running.notifyAll();
+                    }
+                }
+            });
+            synchronized (running) {
+                try {
+                    return engine.run().equals(Engine.FAILED) ? 1 : 0;
+                } finally {
+                    scratch.delete();
+                }
+            }
+        } catch (IOException failure) {
+            System.err.println(failure.getMessage());
+            return 1;
+        }
+    }
+}

@@ -1,0 +1,38 @@
+package org.tracemix.engine;
+
+import java.util.Arrays;
+
+/** Measures the CPU reference speed. */
+public final class Speed {
+    private static final int ITERATIONS = 1_000_000;
+    /** Time for the system to move a busy thread to its fastest core and frequency. */
+    private static final long RAMP_NS = 150 * Clock.MILLISECOND;
+    private static final int SAMPLES = 101;
+
+    private Speed() {}
+
+    /** Iterations of {@link Work} for each second of thread CPU time. */
+    public static double measure(Platform platform) {
+        Work.warm();
+        long start = platform.threadCpuNs();
+        while (platform.threadCpuNs() - start < RAMP_NS) {
+            Work.spin(ITERATIONS);
+        }
+        // Windows counts CPU time in steps of 16 ms, so a sample runs until the clock has moved.
+        double[] speeds = new double[SAMPLES];
+        long before = platform.threadCpuNs();
+        for (int i = 0; i < SAMPLES; i++) {
+            long iterations = 0;
+            long after = before;
+            while (after == before) {
+                Work.spin(ITERATIONS);
+                iterations += ITERATIONS;
+                after = platform.threadCpuNs();
+            }
+            speeds[i] = iterations * 1e9 / (after - before);
+            before = after;
+        }
+        Arrays.sort(speeds);
+        return speeds[SAMPLES / 2];
+    }
+}

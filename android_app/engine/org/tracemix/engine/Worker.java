@@ -1,0 +1,197 @@
+package org.tracemix.engine;
+
+import java.io.IOException;
+import java.net.SocketTimeoutException;
+
+/** A pooled thread that runs the steps of whichever strand is due. */
+final class Worker implements Runnable {
+    /** A longer gap between two steps means that the thread lost its core, which is no cost of the engine's. */
+    private static final long MOST_STEP_OVERHEAD_NS = 20_000;
+
+    final SendWatch sendWatch = new SendWatch();
+    Thread thread;
+    /** While idle: when the worker will look at the agenda again. */
+    long deadline;
+
+    private final Replay replay;
+    private final Clock clock;
+    private final Payload payload = new Payload();
+
+    /** Of the step being run: what the log gets, and what is added to the real duration for those that follow. */
+    private long start;
+    private long amount;
+    private int status;
+    private long credit;
+
+    Worker(Replay replay) {
+        this.replay = replay;
+        clock = replay.platform.clock();
+    }
+
+    @Override
+    public void run() {
+        try {
+            replay.platform.enterThread();
+            Strand strand = replay.scheduler.exchange(this, null, false);
+            while (strand != null) {
+                boolean ended = runSteps(strand);
+                long before = replay.platform.threadCpuNs();
+                strand = replay.scheduler.exchange(this, strand, ended);
+                replay.bursts.overhead(replay.platform.threadCpuNs() - before);
+            }
+        } catch (RuntimeException | Error crash) {
+            replay.crashed(crash);
+        }
+    }
+
+    /** Runs steps for as long as they are due. True at the strand's end. */
+    private boolean runSteps(Strand strand) {
+        long now = clock.now();
+        while (true) {
+            long began = now;
+            perform(strand, began);
+            long finished = clock.now();
+            if (replay.scheduler.isOver() && status == ActionLog.FAILED) {
+                return false;
+            }
+            if (strand.op() == Op.PUSH && status == ActionLog.FAILED && finished < strand.due) {
+                // What follows a push that cannot come still starts at its anchor, where it fails as a receive.
+                strand.head += Op.RECEIVE - Op.PUSH;
+                return false;
+            }
+            long end = finish(strand, began, finished);
+            boolean releasesOthers = strand.has(Op.AWAITED | Op.ARMS);
+            if (releasesOthers) {
+                replay.scheduler.stepEnded(strand, end);
+            }
+            if (!strand.advance(end)) {
+                return true;
+            }
+            if (strand.waitsLeft > 0 || replay.scheduler.isOver()) {
+                return false;
+            }
+            strand.decode();
+            if (releasesOthers && strand.due <= finished) {
+                replay.scheduler.coverNextTime();
+            } else if (releasesOthers) {
+                return false;
+            }
+            now = clock.now();
+            if (strand.due > now) {
+                return false;
+            }
+            replay.bursts.overhead(Math.min(now - finished, MOST_STEP_OVERHEAD_NS));
+        }
+    }
+
+    /** Logs the step, and returns its end as its successors see it: without the engine's own lateness. */
+    private long finish(Strand strand, long began, long finished) {
+        int op = strand.op();
+        boolean absolute = strand.has(Op.ABSOLUTE);
+        long lateness = (absolute ? start : began) - strand.due;
+        replay.log.add(strand.step, op, status, start - replay.zero, finished - start + credit, lateness, amount);
+        replay.heldUp(strand.heldUp);
+        if (status == ActionLog.FAILED) {
+            return strand.due + (op == Op.RECEIVE && !absolute ? strand.extra : 0);
+        }
+        return op == Op.PUSH ? finished : Math.max(strand.due, strand.gate) + finished - began + credit;
+    }
+
+    private void perform(Strand strand, long began) {
+        start = began;
+        amount = 0;
+        credit = 0;
+        status = ActionLog.DONE;
+        try {
+            act(strand, began);
+        } catch (IOException | SecurityException failure) {
+            status = ActionLog.FAILED;
+            if (failure instanceof SocketTimeoutException) {
+                replay.patience.timedOut(clock.now());
+            }
+            if (!replay.scheduler.isOver() && (strand.op() != Op.PUSH || clock.now() >= strand.due)) {
+                replay.failures.add(failure);
+            }
+        }
+    }
+
+    private void act(Strand strand, long began) throws IOException {
+        int resource = strand.resource;
+        switch (strand.op()) {
+            case Op.CPU:
+                credit = replay.bursts.alreadyDone(strand.amount);
+                amount = credit + replay.bursts.run(strand.amount - credit);
+                break;
+            case Op.OPEN:
+                replay.files.open(resource);
+                break;
+            case Op.READ:
+            case Op.WRITE:
+            case Op.SYNC:
+                amount = replay.files.use(strand.op(), resource, strand.extra, strand.amount, payload);
+                break;
+            case Op.CLOSE:
+                replay.files.close(resource);
+                break;
+            case Op.DELETE:
+                replay.files.delete(resource);
+                break;
+            case Op.CONNECT:
+                Connection made = replay.connections.connect(resource, replay.patience.deadline(strand.due, began));
+                amount = made.udp ? 0 : clock.now() - began;
+                made.send(strand.extra, payload, sendWatch);
+                break;
+            case Op.SEND:
+                replay.connections.get(resource).send(strand.amount + strand.extra, payload, sendWatch);
+                amount = strand.amount;
+                break;
+            case Op.RECEIVE:
+            case Op.PUSH:
+                receive(strand, began);
+                break;
+            case Op.DISCONNECT:
+                replay.connections.close(resource);
+                break;
+            case Op.STATE_ON:
+                strand.state = null;
+                strand.state = replay.states.begin(resource, strand.amount, strand.extra);
+                status = strand.state == null ? ActionLog.NOT_EXERCISED : status;
+                amount = strand.amount;
+                break;
+            case Op.STATE_OFF:
+                replay.states.end(resource, strand.state);
+                break;
+            default:
+                break;
+        }
+    }
+
+    private void receive(Strand strand, long began) throws IOException {
+        boolean absolute = strand.has(Op.ABSOLUTE);
+        long planned = absolute ? strand.due : strand.due + strand.extra;
+        // A late request makes its reply late, by the host's wait at most.
+        long wait = absolute ? Math.min(strand.extra, Math.max(0, began - planned)) : strand.extra;
+        long expected = Math.max(planned, began + wait);
+        long limit = replay.patience.deadline(planned, expected);
+        Connection connection = replay.connections.get(strand.resource);
+        connection.ask(strand.amount);
+        boolean maySuspend = expected - began > WakePolicy.NEAR;
+        if (maySuspend) {
+            replay.scheduler.beginListening(limit);
+        }
+        try {
+            try {
+                connection.awaitFirst(strand.amount, limit, payload);
+            } finally {
+                if (maySuspend) {
+                    replay.scheduler.endListening();
+                }
+            }
+            start = connection.firstArrival;
+            connection.awaitRest(strand.amount, limit, Patience.FULL, payload);
+            replay.patience.heard();
+        } finally {
+            amount = connection.got;
+        }
+    }
+}
