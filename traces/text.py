@@ -8,12 +8,13 @@ import chardet
 from tracemix.traces.outputs import PathLike
 
 HEAD_BYTES = 1 << 18
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 def encoding_of(head: bytes) -> str:
     """The encoding of a file that begins with `head`."""
-    return chardet.detect(head, max_bytes=HEAD_BYTES, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+    found = chardet.detect(head, max_bytes=HEAD_BYTES, include_encodings=_ENCODINGS)["encoding"]
+    return "utf-8" if found in (None, "ascii") else str(found)
 
 
 def open_text(path: PathLike) -> TextIO:
