@@ -8,7 +8,7 @@ from tracemix.traces.events.network import arrivals
 from tracemix.traces.events.rows import Ints, Rows, last_before
 from tracemix.traces.events.rules import Reason, Rules
 from tracemix.traces.events.stretches import stretches
-from tracemix.traces.table import ANCHOR_TYPE, ANCHORS, Trace
+from tracemix.traces.table import ANCHOR_TYPE, ANCHORS, Mask, Trace
 
 _DEFAULTS = Rules()
 _ANCHOR_CODES = np.array([ANCHORS.index(reason.label) for reason in Reason], np.int8)
@@ -34,6 +34,11 @@ def with_sequences(trace: Trace, rules: Rules = _DEFAULTS) -> Trace:
     sequence = np.where(given >= 0, given, number[first]).astype(np.int32)
     anchor = _ANCHOR_CODES[np.where(given >= 0, rows.given, reason)]
     return trace.with_columns(sequence=sequence, anchor=pd.Categorical.from_codes(anchor, dtype=ANCHOR_TYPE))
+
+
+def unasked_data(trace: Trace, rules: Rules = _DEFAULTS) -> Mask:
+    """The receives that neither answer a request nor go on with earlier data."""
+    return arrivals(_rows(trace), rules).unasked
 
 
 def _rows(trace: Trace) -> Rows:

@@ -1,0 +1,21 @@
+import pytest
+
+from tests.mixer.apps import chat, viewer
+from tracemix.traces.file import write_trace
+
+
+@pytest.fixture(scope="session")
+def pantry(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pantry")
+    for name, trace in {"viewer": viewer(), "chat": chat(), "sync": chat(shown_s=0)}.items():
+        write_trace(trace, folder / f"{name}.parquet")
+    return folder
+
+
+@pytest.fixture
+def here(pantry, tmp_path, monkeypatch):
+    """The working folder, which holds the made-up apps."""
+    for path in pantry.iterdir():
+        (tmp_path / path.name).write_bytes(path.read_bytes())
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

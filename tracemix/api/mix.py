@@ -1,0 +1,121 @@
+"""`mix`: a profile and its traces become a cocktail."""
+
+import logging
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from tracemix.errors import UserError
+from tracemix.mixer.cocktail import mix_traces
+from tracemix.mixer.model.format import episodes_of, foreground_share, is_model
+from tracemix.mixer.profile import App, Profile, overridden
+from tracemix.mixer.recipe import resolve
+from tracemix.traces.file import read_trace, trace_hash, write_trace
+from tracemix.traces.library import locate
+from tracemix.traces.outputs import PathLike, check_output
+from tracemix.traces.settings import check_settings, read_settings
+from tracemix.traces.table import Trace
+
+log = logging.getLogger("tracemix")
+
+
+def mix(
+    profile: PathLike | Mapping[str, Any],
+    output: PathLike | None = None,
+    *,
+    force: bool = False,
+    duration: str | None = None,
+    seed: int | None = None,
+    figure: PathLike | None = None,
+) -> Trace:
+    """Mix a cocktail. Its `meta.details` hold the `profile`, and as `figures` what was asked and achieved.
+
+    `profile` is a YAML file, the same as a mapping, a ready profile's name, a cocktail to mix again, or an app model.
+    `duration` and `seed` replace the profile's. `figure` is a picture file for asked against achieved.
+    """
+    if output is not None:
+        check_output(output, force)
+    if figure is not None:
+        # Only here, since matplotlib takes longer to load than most mixes do.
+        from tracemix.analysis import mix_plot
+
+        mix_plot.check_name(check_output(figure, force))
+    origin, folder, settings = _read(profile)
+    settings = overridden(settings, duration, seed)
+    try:
+        cocktail = _mixed(settings, folder)
+    except UserError as error:
+        raise UserError(f"{origin}: {error.cause}", error.remedy) from None
+    if output is not None:
+        cocktail = write_trace(cocktail, output)
+    if figure is not None:
+        mix_plot.draw_mix(cocktail, Path(figure))
+    return cocktail
+
+
+def _read(given: PathLike | Mapping[str, Any]) -> tuple[str, Path, Profile]:
+    """The profile, with its name for messages and the folder that its paths start from."""
+    if isinstance(given, Mapping):
+        return "The profile", Path(), check_settings(given, Profile, "The profile")
+    path = locate(given, suffix=".yaml")
+    if not _is_parquet(path):
+        return str(given), path.parent, read_settings(path, Profile)
+    stored = read_trace(path, ["kind"])
+    if is_model(stored):
+        screen_on = f"{foreground_share(episodes_of(stored)) * 100:.1f}%"
+        values = {"duration": "1h", "screen_on": screen_on, "apps": [{"trace": path.name}]}
+    elif (values := stored.meta.details.get("profile", {})) == {}:
+        raise UserError(f"{given} is a trace, not a profile", f"Name it in a profile, as in `- trace: {path.name}`.")
+    return str(given), path.parent, _portable(check_settings(values, Profile, str(given)), {})
+
+
+def _is_parquet(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1"
+
+
+def _mixed(profile: Profile, folder: Path) -> Trace:
+    recipe = resolve(profile)
+    traces, hashes = {}, {}
+    for name, (key, app) in recipe.apps.items():
+        try:
+            traces[name] = read_trace(locate(str(app.trace), folder))
+        except UserError as error:
+            raise UserError(f"{key}.trace: {error.cause}", error.remedy) from None
+        hashes[str(app.trace)] = trace_hash(traces[name])
+        if app.sha256 and app.sha256.lower() != hashes[str(app.trace)]:
+            raise UserError(
+                f"{key}.sha256: {app.trace} is not the file that this profile was mixed from",
+                "Get the original, or mix from a profile without this key.",
+            )
+    cocktail = mix_traces(recipe, traces)
+    for note in cocktail.meta.notes:
+        log.info(note)
+    ingredients = [
+        {"name": name, "sha256": hashes[str(app.trace)], "origin": traces[name].meta.origin}
+        for name, (_, app) in recipe.apps.items()
+    ]
+    details = {
+        "profile": _portable(profile, hashes).as_written(),
+        "ingredients": ingredients,
+        "mixed_by": f"tracemix {version('tracemix')}",
+    }
+    return cocktail.with_meta(origin="A cocktail mixed from a profile", details=details | cocktail.meta.details)
+
+
+def _portable(profile: Profile, hashes: dict[str, str]) -> Profile:
+    """The profile with each trace's hash, and with no path that leads out of its folder."""
+
+    def pinned(app: App) -> App:
+        if app.trace is None:
+            return app
+        path = PureWindowsPath(app.trace)
+        outside = path.anchor or ".." in path.parts or app.trace.startswith("~")
+        trace = path.name if outside else app.trace
+        return app.model_copy(update={"trace": trace, "sha256": hashes.get(app.trace, app.sha256)})
+
+    phases = [phase.model_copy(update={"apps": list(map(pinned, phase.apps))}) for phase in profile.phases]
+    return profile.model_copy(update={"apps": list(map(pinned, profile.apps)), "phases": phases})
