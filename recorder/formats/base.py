@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from tracemix.traces.table import Trace
+from tracemix.traces.table import TEXT_DEFAULTS, Trace
 
 log = logging.getLogger("tracemix")
 
-HEAD_BYTES = 256 * 1024
+UNNAMED = TEXT_DEFAULTS["app"]
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,8 @@ class Clock:
 class Parsed:
     """One source of a recording, with real names in `resource` and `thread`.
 
-    The `app` column holds a package name, `uid_app(uid)` where only the uid is known, and ""
-    for rows of no one app (the screen) or of a file that names no apps.
+    The `app` column holds a package name, `uid_app(uid)` where only the uid is known, "" for rows
+    of no one app (the screen, GPS without a uid), and `UNNAMED` in a file that names no apps.
     """
 
     format: str
@@ -57,6 +57,8 @@ class Parsed:
     cut_off: bool = False
     figures: dict[str, int | float] = field(default_factory=dict)  # totals to check, no names
     rank: int = 50  # where two sources hold one kind at one time, the higher rank is kept
+    whole_phone: bool = True  # False: it says nothing about apps that it does not hold
+    exported: bool = False  # it was a trace before, and its metadata is complete
 
 
 @dataclass(frozen=True)
