@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from tracemix.traces.power import Floats
 from tracemix.traces.table import Ints
-
-Floats = NDArray[np.float64]
 
 _CHUNK = 1 << 16  # keeps temporaries in the cache, and memory flat
 _QUANTILES = 10_000

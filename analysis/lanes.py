@@ -19,7 +19,7 @@ WORK_LANES = {
     "Sending": ("net_send", "net_connect"),
     "Receiving": ("net_recv",),
 }
-_THINNEST = 1 / 1000  # of the axis, so that an instant still shows
+_THINNEST = 1 / 800  # of the axis, so that an instant still shows
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,7 @@ def format_amount(kind: str, amount: float) -> str:
 
 
 def format_seconds(seconds: float, sign: bool = False) -> str:
-    return ("+" if sign and seconds > 0 else "") + format_duration(seconds * 1e9)
+    return ("+" if sign and seconds > 0 else "") + format_duration(round(seconds * 1e9))
 
 
 def format_share(share: float, sign: bool = False) -> str:

@@ -1,6 +1,7 @@
 """Figures of traces: cumulative curves, timelines by resource, and anchors."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -19,7 +20,7 @@ from tracemix.traces.table import ANCHORS, Ints, Trace
 MAX_TRACES = len(COLOURS)
 _CURVES_HEIGHT_IN = 3.5
 _BYTE_UNITS = ((1e9, "GB"), (1e6, "MB"), (1e3, "kB"), (1, "bytes"))
-_CPU_UNITS = ((1e9, "s"), (1e6, "ms"), (1e3, "µs"))
+_CPU_UNITS = ((1e9, "CPU s"), (1e6, "CPU ms"), (1e3, "CPU µs"))
 
 Curves = Mapping[str, Sequence[Curve | None]]
 
@@ -127,9 +128,15 @@ def _draw_curves(figure: Figure | SubFigure, sides: Sequence[Side], curves: Curv
         _draw_panel(axes, kind, sides, curves[kind])
     spare.set_axis_off()
     if len(sides) > 1:
-        lines = [Line2D([], [], color=COLOURS[i], linestyle=DASHES[i % len(DASHES)]) for i in range(len(sides))]
+        lines = [Line2D([], [], **_line(i, len(sides))) for i in range(len(sides))]
         labels = [name if len(name) < 28 else f"{name[:12]}…{name[-14:]}" for name in names]
         spare.legend(lines, labels, loc="center left").set_in_layout(False)
+
+
+def _line(index: int, count: int) -> dict[str, Any]:
+    """The first of several lines is wide and pale, so that it still shows under one that matches it."""
+    beneath = {"linewidth": 2.6, "alpha": 0.45} if index == 0 and count > 1 else {}
+    return {"color": COLOURS[index], "linestyle": DASHES[index % len(DASHES)], **beneath}
 
 
 def _draw_panel(axes: Axes, kind: str, sides: Sequence[Side], curves: Sequence[Curve | None]) -> None:
@@ -144,7 +151,7 @@ def _draw_panel(axes: Axes, kind: str, sides: Sequence[Side], curves: Sequence[C
         if curve and most:
             times = np.r_[0, curve.t_ns, max(side.trace.meta.duration_ns, curve.t_ns[-1])] / 1e9 / unit_s
             done = np.r_[0, curve.done, curve.total] / size
-            axes.plot(times, done, color=COLOURS[index], linestyle=DASHES[index % len(DASHES)], clip_on=False)
+            axes.plot(times, done, clip_on=False, **_line(index, len(sides)))
     reasons = [side.lacks(kind) or (None if most else "none") for side in sides]
     named = [f"{shorten(side.name, 14)}: {why}" for side, why in zip(sides, reasons, strict=True) if why]
     if not most:

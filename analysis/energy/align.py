@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tracemix.analysis.curves import Floats
 from tracemix.analysis.energy.result import NoFigure, Window
-from tracemix.analysis.energy.series import PowerSeries
+from tracemix.traces.power import Floats, PowerSeries
 
 MAX_DRIFT = 2e-3  # twenty times a cheap crystal's
 _STEPS = 20  # of the coarse search, in one pulse
@@ -42,14 +41,14 @@ def align(series: PowerSeries, pulses: Sequence[Window], near_s: float | None = 
     if span_s < needed_s:
         raise NoFigure(
             f"The log misses part of the run: it lasts {span_s:.1f} s, and the run with its pulses {needed_s:.1f} s",
-            "Start the meter before the replay and stop it afterwards",
+            "Start the meter before the replay and stop it afterwards.",
         )
     matches = _matches(series, first, last)
     if not matches:
         raise NoFigure(
             f"The log misses the run: it shows no two load pulses of {first.seconds:.1f} s that "
             f"start {last.start_s - first.start_s:.1f} s apart",
-            f"Check that it is this run's log and that its time unit is right, {_BY_HAND}",
+            f"Check that it is this run's log and that its time unit is right, {_BY_HAND}.",
         )
     if len(matches) > 1 and near_s is not None:
         matches = [m for m in matches if abs(m.offset_s - near_s) < needed_s / 2] or matches
@@ -57,7 +56,7 @@ def align(series: PowerSeries, pulses: Sequence[Window], near_s: float | None = 
         offsets = ", ".join(f"{offset:.3f}" for offset in sorted(m.offset_s for m in matches)[:6])
         raise NoFigure(
             f"The run's pulses fit the log in several places, with time zero at {offsets} s",
-            f"Cut the log down to one run, {_BY_HAND}",
+            f"Cut the log down to one run, {_BY_HAND}.",
         )
     return matches[0]
 

@@ -1,11 +1,13 @@
 """What every meter gives: a figure with its meter and resolution, or a refusal with its reason."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tracemix.analysis.curves import Floats
+from tracemix.analysis.measures import format_seconds
 from tracemix.errors import UserError
+from tracemix.traces.power import Floats
 
 MAX_ERROR = 0.05  # of a figure, from a meter's resolution alone
 
@@ -72,3 +74,14 @@ class Energy:
             **self.details,
             "notes": list(self.notes),
         }
+
+
+def too_short(cause: str, window: Window, needed_s: float, at_least: bool = False) -> NoFigure:
+    """The refusal of a window that its meter cannot resolve."""
+    needed_s = math.ceil(needed_s)
+    length = f"{needed_s} s" if needed_s < 120 else f"{math.ceil(needed_s / 60)} min"
+    return NoFigure(
+        f"{cause}, so a run of {format_seconds(window.seconds)} is too short for it",
+        f"A figure within {MAX_ERROR:.0%} needs {'more than' if at_least else 'a run of about'} {length}.",
+        needed_s,
+    )

@@ -1,19 +1,25 @@
-"""Power over time, and its integral."""
+"""What parsers hand to analysis: a meter's power over time, and a phone's power profile."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tracemix.analysis.curves import Floats
+Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
 class PowerSeries:
-    """At least two samples, at strictly rising times. Power is straight between them."""
+    """At least two samples, at strictly rising times. Power is straight between them, and positive when drawn."""
 
     t_s: Floats
     watts: Floats
+    meter: str = "meter log"
+    from_gauge: bool = False  # a phone's own gauge repeats its last value until it has a new one
+    unix_offset_s: float | None = None  # added to t_s gives Unix time, where the log has it
+    plugged_s: Floats | None = None  # the samples at which a charger fed the phone, where the log says
+    notes: tuple[str, ...] = ()
 
     @cached_property
     def _joules_at_samples(self) -> Floats:
@@ -32,6 +38,8 @@ class PowerSeries:
     @cached_property
     def update_s(self) -> float:
         """The mean time between new values: a logger may ask more often than its gauge measures."""
+        if not self.from_gauge:
+            return self.interval_s
         changes = int(np.count_nonzero(self.watts[1:] != self.watts[:-1]))
         return max(self.interval_s, float(self.t_s[-1] - self.t_s[0]) / (changes + 1))
 
@@ -55,3 +63,19 @@ class PowerSeries:
         """The fewest samples that span a window, as far as there are any."""
         first = int(np.searchsorted(self.t_s, start_s, side="right")) - 1
         return slice(max(first, 0), int(np.searchsorted(self.t_s, end_s)) + 1)
+
+
+@dataclass(frozen=True)
+class PowerProfile:
+    """Currents in mA, each on top of those that it implies. None is a value that the profile lacks."""
+
+    name: str
+    suspend_ma: float | None
+    awake_ma: float | None
+    cpu_running_ma: float  # once, while any core runs
+    cpu_core_ma: float | None  # the fastest core at its top speed
+    screen_on_ma: float | None
+    screen_full_ma: float | None
+    gps_ma: float | None
+    wifi_ma: float | None
+    cellular_ma: float | None

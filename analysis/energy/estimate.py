@@ -1,0 +1,138 @@
+"""An estimate of energy by component, from a trace and a phone's power profile. It is never a measurement."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from tracemix.analysis.curves import Curve, cumulative
+from tracemix.analysis.energy.result import Energy, NoFigure, Steps, Window
+from tracemix.analysis.measures import NOT_MEASURABLE, TITLES, format_seconds, rows_of, spans
+from tracemix.analysis.radio import TailModel, active
+from tracemix.analysis.sides import Side
+from tracemix.traces.power import Floats, PowerProfile
+from tracemix.traces.table import NET_KINDS, Ints
+from tracemix.traces.totals import union
+from tracemix.traces.units import MILLISECOND
+
+NOMINAL_VOLTS = 3.7
+TAILS_NS = {"wifi": 200 * MILLISECOND, "cellular": TailModel().tail_ns}
+_NOT_IN_PROFILE = "not in the profile"
+_NOT_MODELLED = ("file_read", "file_write", "frames", "sensor", "ble_scan", "nfc")
+_FULL_BRIGHTNESS = 255
+_STEPS = 1000
+
+Intervals = tuple[Ints, Ints]
+
+
+@dataclass(frozen=True)
+class _Model:
+    """Each component gives the mA·s drawn in each step of time, or why it cannot."""
+
+    side: Side
+    profile: PowerProfile
+    edges_ns: Floats
+
+    def seconds(self, curve: Curve) -> Floats:
+        return np.diff(curve.at(self.edges_ns)) / 1e9
+
+    def during(self, intervals: Intervals) -> Floats:
+        starts, ends = union(*intervals)
+        return self.seconds(cumulative(starts, ends - starts, ends - starts))
+
+    def running(self) -> tuple[Floats, Floats]:
+        """CPU seconds in each step, and the seconds in which any core ran."""
+        trace = self.side.trace
+        rows = rows_of(trace, "cpu")
+        starts, ends = spans(trace, rows)
+        amounts = trace.ints("amount")[rows]
+        durations = np.where(ends > starts, ends - starts, amounts)
+        work = self.seconds(cumulative(starts, durations, amounts))
+        return work, np.minimum(work, self.during((starts, starts + durations)))
+
+    def base(self) -> Floats | str:
+        ma = self.profile.suspend_ma
+        return _NOT_IN_PROFILE if ma is None else ma * np.diff(self.edges_ns) / 1e9
+
+    def awake(self) -> Floats | str:
+        kinds = [kind for kind in ("wakelock", "screen") if not self.side.lacks(kind)]
+        if self.profile.awake_ma is None or (not kinds and self.side.lacks("cpu")):
+            return self.side.lacks("wakelock") or _NOT_IN_PROFILE
+        held = self.during(spans(self.side.trace, rows_of(self.side.trace, *kinds)))
+        return self.profile.awake_ma * np.maximum(held, self.running()[1])
+
+    def cpu(self) -> Floats | str:
+        if self.side.lacks("cpu") or self.profile.cpu_core_ma is None:
+            return self.side.lacks("cpu") or _NOT_IN_PROFILE
+        work, running = self.running()
+        return self.profile.cpu_core_ma * work + self.profile.cpu_running_ma * running
+
+    def screen(self) -> Floats | str:
+        trace, on_ma, full_ma = self.side.trace, self.profile.screen_on_ma, self.profile.screen_full_ma
+        if self.side.lacks("screen") or on_ma is None or full_ma is None:
+            return self.side.lacks("screen") or _NOT_IN_PROFILE
+        rows = rows_of(trace, "screen")
+        starts, ends = spans(trace, rows)
+        # There is one screen: where rows overlap, the earlier one counts.
+        starts = np.maximum(starts, np.append(0, np.maximum.accumulate(ends))[:-1])
+        durations = (ends - starts).clip(0)
+        level = trace.ints("amount")[rows]
+        brightness = np.where(level > 0, level.clip(max=_FULL_BRIGHTNESS) / _FULL_BRIGHTNESS, 0.5)
+        lit = self.seconds(cumulative(starts, durations, np.rint(durations * brightness).astype(np.int64)))
+        return on_ma * self.during((starts, starts + durations)) + full_ma * lit
+
+    def gps(self) -> Floats | str:
+        trace = self.side.trace
+        if self.side.lacks("location") or self.profile.gps_ma is None:
+            return self.side.lacks("location") or _NOT_IN_PROFILE
+        rows = rows_of(trace, "location")
+        no_gps = np.asarray(trace.names("resource").str.startswith(("network/", "passive/")), bool)
+        return self.profile.gps_ma * self.during(spans(trace, rows[~no_gps[trace.codes("resource")[rows]]]))
+
+    def radio(self, network: str) -> Floats | str:
+        ma = self.profile.wifi_ma if network == "wifi" else self.profile.cellular_ma
+        lacking = self.side.lacks("net_send") or self.side.lacks("net_recv")
+        if lacking or ma is None:
+            return lacking or _NOT_IN_PROFILE
+        on = active(self.side.trace, NET_KINDS, TAILS_NS[network])
+        return f"{NOT_MEASURABLE}: its samples are too coarse" if on is None else ma * self.during(on)
+
+
+def estimate_energy(side: Side, profile: PowerProfile, window: Window, network: str, volts: float | None) -> Energy:
+    volts = volts or NOMINAL_VOLTS
+    edges_s = np.linspace(window.start_s, window.end_s, _STEPS + 1)
+    model = _Model(side, profile, edges_s * 1e9)
+    components: dict[str, Callable[[], Floats | str]] = {
+        "suspend": model.base,
+        "awake": model.awake,
+        "cpu": model.cpu,
+        "screen": model.screen,
+        "gps": model.gps,
+        network: lambda: model.radio(network),
+    }
+    parts: dict[str, float | str] = {}
+    joules = np.zeros(_STEPS)
+    for name, component in components.items():
+        charge = component()
+        if isinstance(charge, str):
+            parts[name] = charge
+            continue
+        joules += charge * volts / 1000
+        parts[name] = float(charge.sum()) * volts / 1000
+    if all(isinstance(part, str) for name, part in parts.items() if name != "suspend"):
+        raise NoFigure("The trace recorded nothing that the profile gives a current for", "Record CPU or states.")
+    parts |= {TITLES[kind].lower(): "not modelled" for kind in _NOT_MODELLED if len(rows_of(side.trace, kind))}
+    assumptions = (
+        f"The estimate assumes {volts:g} V, all CPU time on the fastest core at top speed, half brightness where it "
+        f"is unknown, and {network} with a tail of {format_seconds(TAILS_NS[network] / 1e9)}."
+    )
+    return Energy(
+        f"estimate from {profile.name}",
+        "none: this is a model, not a measurement",
+        window,
+        float(joules.sum()),
+        Steps(edges_s, joules / np.diff(edges_s)),
+        estimate=True,
+        components=parts,
+        notes=[assumptions],
+    )

@@ -1,0 +1,1 @@
+"""Logs of power meters, and power_profile.xml."""
