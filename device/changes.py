@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from tracemix.device import store
-from tracemix.device.link import Link
+from tracemix.device.link import Link, require_success
 from tracemix.device.shell import Command, quote
 
 log = logging.getLogger("tracemix")
@@ -44,10 +44,18 @@ class Changes:
         self._write([*self.pending(), entry])
         return entry
 
+    def forget(self, entry: Undo) -> None:
+        """Drop the undo of a change that the phone refused."""
+        self._write([other for other in self.pending() if other != entry])
+
     def apply(self, what: str, do: Command, undo: Command, *, until_reboot: bool = False) -> str:
         """Write down the undo, then make the change. Returns the command's output."""
-        self.on_restore(what, undo, until_reboot=until_reboot)
-        return self._link.shell(do)
+        entry = self.on_restore(what, undo, until_reboot=until_reboot)
+        result = self._link.run(do)
+        if "SecurityException" in result.message:
+            self.forget(entry)
+        require_success(do, result)
+        return result.out
 
     def put_setting(self, namespace: str, key: str, value: str | int) -> None:
         """Change one of Android's `system`, `secure` or `global` settings."""

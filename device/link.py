@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import io
 import posixpath
+import socket
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -48,7 +49,7 @@ class Link:
     def shell(self, command: Command, *, stdin: bytes = b"", timeout_s: float = 60) -> str:
         """Run a command that must succeed, and return its output."""
         result = self.run(command, stdin=stdin, timeout_s=timeout_s)
-        _require_success(command, result)
+        require_success(command, result)
         return result.out
 
     def script(self, line: str, *, stdin: bytes = b"", timeout_s: float = 60) -> Result:
@@ -61,7 +62,12 @@ class Link:
         """Run a command that must succeed, and write its output to a file, byte for byte."""
         with path.open("wb") as out:
             code, err = self._execute(quote(command), b"", out, timeout_s)
-        _require_success(command, Result(code, "", err))
+        require_success(command, Result(code, "", err))
+
+    def hold(self, line: str) -> socket.socket:
+        """Start shell text whose input stays open until the socket is closed or the link ends."""
+        with self.guarded("a shell"):
+            return self._open(line, 60)
 
     def push(self, source: Path | bytes, remote: str, mode: int = 0o644) -> None:
         """Copy a file or bytes to the phone. An incomplete copy is an error."""
@@ -119,18 +125,21 @@ class Link:
         except (adbutils.AdbError, OSError, EOFError):
             return False
 
+    def _open(self, line: str, timeout_s: float) -> socket.socket:
+        connection = self.adb.open_transport(timeout=timeout_s)
+        connection.send_command(f"shell,v2,raw:{line}")
+        connection.check_okay()
+        link: socket.socket = connection.conn
+        return link
+
     def _execute(self, line: str, stdin: bytes, out: BinaryIO, timeout_s: float) -> tuple[int, str]:
-        with self.guarded(f"`{' '.join(line.split()[:2])}`"):
-            connection = self.adb.open_transport(timeout=timeout_s)
-            # Closing the socket directly saves the pause that adbutils makes in `close`.
-            with connection.conn as link:
-                connection.send_command(f"shell,v2,raw:{line}")
-                connection.check_okay()
-                code, err = exchange(link, stdin, out)
+        # Closing the socket directly saves the pause that adbutils makes in `close`.
+        with self.guarded(f"`{' '.join(line.split()[:2])}`"), self._open(line, timeout_s) as link:
+            code, err = exchange(link, stdin, out)
         return code, err.decode(errors="replace")
 
 
-def _require_success(command: Command, result: Result) -> None:
+def require_success(command: Command, result: Result) -> None:
     if result.ok:
         return
     remedy = "`tracemix doctor` shows what this phone allows"

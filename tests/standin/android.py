@@ -61,6 +61,7 @@ class Android:
         self.app_ops = {}
         self.admins = set()
         self.install_failure = None
+        self.state_listeners = []  # each is called with (package, kind of state, whether it begins)
 
     def next_uid(self):
         return max(10_099, *(package.uid for package in self.packages.values())) + 1

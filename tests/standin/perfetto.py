@@ -20,7 +20,8 @@ def _line(program):
     libraries = f"$(echo {_TREE}/usr/lib/*-linux-gnu)"
     loader = f"{libraries}/ld-linux-*.so.?"
     path = f"{libraries}:{_TREE}/usr/lib/perfetto"
-    return f"export {_SOCKETS}; exec {loader} --argv0 {program.rpartition('/')[2]} --library-path {path} {_TREE}/usr/{program}"
+    name = program.rpartition("/")[2]
+    return f"export {_SOCKETS}; exec {loader} --argv0 {name} --library-path {path} {_TREE}/usr/{program}"
 
 
 class Perfetto:

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 from tests.standin.android import Android, Package
+from tests.standin.app import App
 from tests.standin.cable import Cable
 from tests.standin.machine import EXT_DATA_RW, SHELL_UID, TOOLS, Daemon, Machine, network_namespace
 from tests.standin.perfetto import Perfetto
@@ -27,6 +28,7 @@ class Standin:
         self.server = SystemServer(self, self.machine.root / "run/system_server")
         self.wifi = Wifi(self.machine)
         self.cable = Cable(self)
+        self.app = App(self)
         self.serial = self.cable.serial
         self.path = self.machine.path
         self._with_perfetto = perfetto
@@ -89,6 +91,7 @@ class Standin:
             self._perfetto = None
         if self.machine.pid:
             self.machine.halt()
+        self.app.wait()
 
     def reboot(self):
         self.halt()

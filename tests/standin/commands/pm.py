@@ -6,6 +6,7 @@ import subprocess
 import zipfile
 
 from tests.standin.system_server import Refusal
+from tracemix.replayer.phone.install import PACKAGE
 
 # Runtime permissions, with the API level that introduced each.
 _RUNTIME = {
@@ -93,6 +94,7 @@ def _install(call, flags, path):
         call.standin.kill_app(name)
     requested = frozenset(re.findall(r"uses-permission[\w-]*: name='(.*?)'", badging))
     package = call.standin.add_package(name, old and old.uid, version=version, signer=signer, requested=requested)
+    package.service = call.standin.app.service if name == PACKAGE else None
     package.granted = runtime_permissions(android, package) if "-g" in flags else set(old.granted if old else ())
     return call.print("Success")
 

@@ -1,0 +1,1 @@
+"""A phone as the target of a replay."""
