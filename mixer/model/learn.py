@@ -26,8 +26,8 @@ def learn_model(recordings: list[Trace]) -> Trace:
     traces, meta = blend({f"recording {number}": trace for number, trace in enumerate(recordings, 1)})
     parts, tables, elapsed, sequences = [], [], 0, 0
     for number, trace in enumerate(traces.values()):
+        trace = _past_its_last_row(with_sequences(trace))
         stays = foreground_stays(trace)
-        trace = with_sequences(trace)
         trace = _without_standing_handles(trace.where(~trace.is_kind("screen", "foreground")))
         table = _episodes(trace, stays)
         tables.append(table | {"start_ns": table["start_ns"] + elapsed})
@@ -37,12 +37,18 @@ def learn_model(recordings: list[Trace]) -> Trace:
                 t_ns=trace.ints("t_ns") + elapsed, sequence=(sequence + sequences).astype(np.int32)
             )
         )
-        # One more, so that a row at the very end of a recording does not count as the next one's first.
-        elapsed, sequences = elapsed + trace.meta.duration_ns + 1, sequences + len(distinct)
+        elapsed, sequences = elapsed + trace.meta.duration_ns, sequences + len(distinct)
     table = stack(tables)
     table["state"] = pd.factorize(table["state"])[0]
     meta = replace(meta, duration_ns=elapsed, origin=f"An app model learnt from {len(traces)} traces")
     return as_model(anonymise(concat(parts, meta)), Episodes(**table), hashes)
+
+
+def _past_its_last_row(trace: Trace) -> Trace:
+    """One nanosecond longer, so that a row at the very end does not count as the next recording's first."""
+    end, dur = trace.meta.duration_ns, trace.ints("dur_ns")
+    still_on = trace.is_kind(*STATE_KINDS) & (trace.ints("t_ns") + dur == end)
+    return trace.with_columns(dur_ns=dur + still_on).with_meta(duration_ns=end + 1)
 
 
 def _own_connections(trace: Trace, number: int) -> Trace:
@@ -78,7 +84,7 @@ def _episodes(trace: Trace, stays: tuple[Ints, Ints]) -> Columns:
     cpu = trace.is_kind("cpu")
     real = ~cpu | (amount >= Rules().housekeeping_ns) | (anchor > 0)
     start = _cuts(trace, real, stays)
-    end = np.r_[start[1:], trace.meta.duration_ns + 1]
+    end = np.r_[start[1:], trace.meta.duration_ns]
     episode = np.searchsorted(start, t, side="right") - 1
 
     reason = np.zeros(len(start), np.int64)

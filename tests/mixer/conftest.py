@@ -1,6 +1,7 @@
 import pytest
 
 from tests.mixer.apps import chat, viewer
+from tracemix.traces import library
 from tracemix.traces.file import write_trace
 
 
@@ -19,3 +20,16 @@ def here(pantry, tmp_path, monkeypatch):
         (tmp_path / path.name).write_bytes(path.read_bytes())
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture
+def small_library(tmp_path, monkeypatch):
+    """The ready profiles, with made-up apps under the library's names."""
+    folder = tmp_path / "library"
+    folder.mkdir()
+    for path in library.bundled(".yaml").values():
+        (folder / path.name).write_bytes(path.read_bytes())
+    workloads = dict.fromkeys(("browsing", "maps", "streaming", "photos"), viewer())
+    for name, trace in (workloads | {"messaging": chat(), "mail": chat(shown_s=0)}).items():
+        write_trace(trace, folder / f"{name}.parquet")
+    monkeypatch.setattr(library, "FOLDER", folder)

@@ -59,7 +59,7 @@ def _read(given: PathLike | Mapping[str, Any]) -> tuple[str, Path, Profile]:
     if isinstance(given, Mapping):
         return "The profile", Path(), check_settings(given, Profile, "The profile")
     path = locate(given, suffix=".yaml")
-    if not _is_parquet(path):
+    if not is_parquet(path):
         return str(given), path.parent, read_settings(path, Profile)
     stored = read_trace(path, ["kind"])
     if is_model(stored):
@@ -70,7 +70,7 @@ def _read(given: PathLike | Mapping[str, Any]) -> tuple[str, Path, Profile]:
     return str(given), path.parent, _portable(check_settings(values, Profile, str(given)), {})
 
 
-def _is_parquet(path: Path) -> bool:
+def is_parquet(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
