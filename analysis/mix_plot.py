@@ -10,7 +10,7 @@ from tracemix.analysis.style import COLOURS, FORMATS, GREY, new_figure, save_fig
 from tracemix.errors import UserError
 from tracemix.traces.table import Trace
 
-_PANELS = {"%": "Shares (%)", "s": "Mean lengths (s)", "/h": "Background sequences an hour"}
+_PANELS = {"%": "Shares (%)", "s": "Mean lengths (s)", "/h": "Background (1/h)"}
 _WORDS = {"screen_on": "screen on", "session": "screen session", "no_app": "no app"}
 _MOST_BARS = 40
 
@@ -44,10 +44,12 @@ def _timeline(axes: Axes, cocktail: Trace) -> None:
     for lane, app in enumerate(apps):
         own = marks.codes("app") == lane
         colour = COLOURS[(lane - 1) % len(COLOURS)] if app else GREY
+        starts, ends = t[own & shown], (t + dur)[own & shown]
+        behind = t >= np.r_[-1, ends][np.searchsorted(starts, t, side="right")]
         # Thinned to what a page can show.
-        ticks = np.unique(np.round(t[own & ~shown] * unit_ns / cocktail.meta.duration_ns, 4))
+        ticks = np.unique(np.round(t[own & behind] * unit_ns / cocktail.meta.duration_ns, 4))
         axes.vlines(ticks * cocktail.meta.duration_ns / unit_ns, lane - 0.18, lane + 0.18, colour, linewidth=0.5)
-        spans = list(zip(t[own & shown], dur[own & shown], strict=True))
+        spans = list(zip(starts, ends - starts, strict=True))
         axes.broken_barh(spans, (lane - 0.38, 0.76), color=colour, linewidth=0, zorder=3)
     axes.set_yticks(range(len(apps)), [shorten(app, 28) or "screen" for app in apps])
     axes.set(xlabel=label, xlim=(0, cocktail.meta.duration_ns / unit_ns), ylim=(len(apps) - 0.5, -0.5))

@@ -1,6 +1,7 @@
 """Mixes traces into a cocktail that follows a recipe."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -31,11 +32,9 @@ def mix_traces(recipe: Recipe, traces: dict[str, Trace]) -> Trace:
     for name, trace in traces.items():
         _check_usable(trace, recipe.apps[name][0])
     labels = _app_labels(recipe, traces)
-    traces = {name: _drawn(trace, name, recipe) if is_model(trace) else trace for name, trace in traces.items()}
-    traces, meta = blend({labels[name]: trace for name, trace in traces.items()})
-    ingredients = {
-        name: prepare(scaled(traces[labels[name]], recipe.apps[name][1].scale or Scale())) for name in labels
-    }
+    models = {name: _drawn(trace, name, recipe) for name, trace in traces.items() if is_model(trace)}
+    traces, meta = blend({labels[name]: trace for name, trace in (traces | models).items()})
+    ingredients = _prepared(recipe, {name: traces[label] for name, label in labels.items()}, models)
 
     stays = {name: ingredient.stays[1] - ingredient.stays[0] for name, ingredient in ingredients.items()}
     mean_stay = {name: int(lengths.mean()) for name, lengths in stays.items() if len(lengths)}
@@ -84,6 +83,18 @@ def _drawn(model: Trace, name: str, recipe: Recipe) -> Trace:
         given = {other: use.share for other, use in period.uses.items() if use.share is not None}
         shown += period.screen_ns * given.get(name, 0 if given else 1)
     return generate(model, max(round(shown), SECOND), recipe.duration_ns, recipe.seed, name)
+
+
+def _prepared(recipe: Recipe, traces: dict[str, Trace], drawn: Collection[str]) -> dict[str, Ingredient]:
+    """Apps that use one trace at one scale share its ingredient."""
+    done: dict[object, Ingredient] = {}
+    ingredients = {}
+    for name, (_, entry) in recipe.apps.items():
+        key = name if name in drawn else (entry.trace, entry.scale)
+        if key not in done:
+            done[key] = prepare(scaled(traces[name], entry.scale or Scale()))
+        ingredients[name] = done[key]
+    return ingredients
 
 
 def _app_labels(recipe: Recipe, traces: dict[str, Trace]) -> dict[str, str]:

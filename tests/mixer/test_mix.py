@@ -11,7 +11,7 @@ import tracemix
 from tests.mixer.apps import REPLY, REQUEST, row, viewer
 from tests.traces.make import MS, S, trace_of
 from tracemix.mixer import pour
-from tracemix.traces.table import Source, check_actions
+from tracemix.traces.table import KINDS, Source, check_actions
 from tracemix.traces.totals import totals
 
 PROFILE = """
@@ -233,3 +233,35 @@ def test_a_mistake_names_its_key_and_the_fix(here, cli, old, new, words):
     assert result.code == 2
     assert all(word in result.err for word in ["p.yaml", *words]), result.err
     assert not Path("c.parquet").exists()
+
+
+LABELS = {"file": ["data/a.db", "external/b", "data/sampled"], "net": ["tcp/a", "udp/b", "tcp/sampled", ""]}
+
+
+@st.composite
+def any_trace(draw):
+    rows = []
+    for kind in draw(st.lists(st.sampled_from(KINDS), min_size=1, max_size=25)):
+        resource = draw(st.sampled_from(LABELS.get(kind.split("_")[0], ["", "partial/x"])))
+        t, dur = draw(st.integers(0, 30)) ** 2 * 20 * MS, draw(st.sampled_from([0, MS, 3 * S]))
+        rows.append(
+            row(t, kind, dur, resource, draw(st.sampled_from([0, 99, 10**7])), thread=draw(st.sampled_from("ab")))
+        )
+    return trace_of(rows, duration_ns=18 * S)
+
+
+@settings(max_examples=40)
+@given(any_trace(), st.booleans(), st.sampled_from(["0%", "40%", "100%"]))
+def test_any_trace_or_its_model_mixes_to_a_valid_trace(pantry, trace, learnt, screen_on):
+    path = pantry.parent / "any.parquet"
+    if learnt and not trace.is_kind("screen", "foreground").all():
+        trace = tracemix.learn(trace)
+    tracemix.write_trace(trace, path)
+    cocktail = tracemix.mix(
+        {"duration": "50s", "screen_on": screen_on, "session": "4s", "apps": [{"trace": str(path)}]}
+    )
+    actions = cocktail.actions
+    check_actions(actions)
+    assert actions.t_ns.is_monotonic_increasing
+    assert (actions.t_ns + actions.dur_ns <= 50 * S).all()
+    assert list(actions.anchor != "") == list(~actions.sequence.duplicated() & ~cocktail.is_sampled())

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -79,10 +80,10 @@ def is_parquet(path: Path) -> bool:
 
 def _mixed(profile: Profile, folder: Path) -> Trace:
     recipe = resolve(profile)
-    traces, hashes = {}, {}
+    traces, hashes, read = {}, {}, cache(read_trace)
     for name, (key, app) in recipe.apps.items():
         try:
-            traces[name] = read_trace(locate(str(app.trace), folder))
+            traces[name] = read(locate(str(app.trace), folder))
         except UserError as error:
             raise UserError(f"{key}.trace: {error.cause}", error.remedy) from None
         hashes[str(app.trace)] = trace_hash(traces[name])
