@@ -35,7 +35,9 @@ public final class Engine {
         this.plan = plan;
         this.results = results;
         clock = platform.clock();
-        load = new Replay(platform, plan, new File(results, "log.bin"), false);
+        load = plan.has("segment_ns")
+                ? new Stress(this, platform, plan, new File(results, "periods.jsonl"))
+                : new Replay(platform, plan, new File(results, "log.bin"), false);
     }
 
     /** Blocks until the run is over, and returns DONE, STOPPED or FAILED. It throws only if it cannot write that. */
@@ -154,10 +156,7 @@ public final class Engine {
 
     private long chooseZero(long roundTrip) {
         long lead = LEAD_NS + 4 * roundTrip + (platform.canSuspend() ? 10 * LEAD_NS : 0);
-        if (plan.has("start_unix_ms")) {
-            lead = Math.max(lead, (plan.number("start_unix_ms") - System.currentTimeMillis()) * Clock.MILLISECOND);
-        }
-        return clock.now() + lead;
+        return load.agreeZero(lead);
     }
 
     private void measureDrift() {

@@ -11,6 +11,9 @@ interface Load {
     /** Makes the connections that are open before time zero. Not called for a plan without a remote host. */
     void connect(Network network) throws IOException;
 
+    /** Chooses time zero, which should lie at least this far ahead. */
+    long agreeZero(long leadNs);
+
     /** Runs from {@code zero}, which lies a little ahead, to the end. */
     void run(long zero) throws IOException;
 

@@ -80,6 +80,11 @@ final class Replay implements Load {
     }
 
     @Override
+    public long agreeZero(long leadNs) {
+        return platform.clock().now() + leadNs;
+    }
+
+    @Override
     public void run(long timeZero) throws IOException {
         Clock clock = platform.clock();
         zero = timeZero;
