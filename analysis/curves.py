@@ -33,7 +33,7 @@ class Curve:
         amounts = shares * self.total
         after = np.searchsorted(self.done, amounts).clip(1, len(self.done) - 1)
         part = (amounts - self.done[after - 1]) / (self.done[after] - self.done[after - 1])
-        return self.t_ns[after - 1] + part * (self.t_ns[after] - self.t_ns[after - 1])
+        return np.asarray(self.t_ns[after - 1] + part * (self.t_ns[after] - self.t_ns[after - 1]))
 
     def thinned(self, points: int = 1500) -> "Curve":
         """A curve that looks the same in a plot, with a bounded number of points."""
@@ -50,11 +50,12 @@ def cumulative(t_ns: Ints, dur_ns: Ints, amount: Ints) -> Curve:
         return Curve(np.zeros(1), np.zeros(1))
     times = np.empty(2 * count)
     times[:count] = t_ns
-    times[count:] = t_ns + np.maximum(dur_ns, 1)
+    np.maximum(dur_ns, 1, out=times[count:])
+    times[count:] += t_ns
     order = np.argsort(times, kind="stable")
     times = times[order]
     done = np.empty(2 * count)
-    rate, under_way, level = 0.0, 0, 0.0
+    rate, under_way, level, now, kept = 0.0, 0, 0.0, times[0], 0
     for first in range(0, 2 * count, _CHUNK):
         chunk = order[first : first + _CHUNK]
         ends = chunk >= count
@@ -67,16 +68,16 @@ def cumulative(t_ns: Ints, dur_ns: Ints, amount: Ints) -> Curve:
         active = under_way + np.cumsum(signs)
         rates[(active == 0) | (rates < 0)] = 0
         here = times[first : first + _CHUNK]
-        steps = np.diff(here, prepend=times[max(first - 1, 0)]) * np.append(rate, rates[:-1])
+        steps = np.diff(here, prepend=now) * np.append(rate, rates[:-1])
         values = level + np.cumsum(steps + np.where(instant & ends, amounts, 0))
-        done[first : first + _CHUNK] = values
-        rate, under_way, level = rates[-1], active[-1], values[-1]
-    del order
+        rate, under_way, level, now = rates[-1], active[-1], values[-1], here[-1]
+        # Only the last point at each time is kept, in place, since a copy would double the memory.
+        last = np.append(here[1:] != here[:-1], first + _CHUNK >= 2 * count or times[first + _CHUNK] != now)
+        room = slice(kept, kept + int(np.count_nonzero(last)))
+        times[room], done[room], kept = here[last], values[last], room.stop
     if level:
-        done *= float(amount.sum()) / level
-    last_at_its_time = np.append(times[1:] != times[:-1], True)
-    times = times[last_at_its_time]
-    return Curve(times, done[last_at_its_time])
+        done[:kept] *= float(amount.sum(dtype=np.float64)) / level
+    return Curve(times[:kept], done[:kept])
 
 
 def largest_gap(a: Curve, b: Curve, shift_ns: float = 0, known: Curve | None = None) -> float:

@@ -54,9 +54,10 @@ def fidelity_sections(comparison: Comparison, keep: Callable[[Figure, str], str]
         "much later B reaches each share of its own total than A, and 95% of those shifts are within the last column."
     )
     overlap = "Overlap is the time that both spend in a state, as a share of the time that either does."
+    in_states: list[Block] = [states, overlap] if states.rows else []
     return [
         Section("Work done", [tables.curve_table(figures), *figures["notes"], curves, method]),
         Section("Network bursts and radio", [tables.network_table(figures), f"{comparison.method.radio}."]),
-        Section("States", [timeline, *([states, overlap] if states.rows else []), tables.unused(figures["states"])]),
+        Section("States", [timeline, *in_states, tables.unused(figures["states"])]),
         Section("Other actions", [*([counts] if counts.rows else []), tables.unused(figures["counts"])]),
     ]

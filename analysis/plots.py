@@ -51,7 +51,7 @@ def overview(given: Sequence[Side]) -> Figure:
     lane_in = max(0.2, 0.12 * len(sides), 0.05 * len(legend))
     heights = [_height(lanes, lane_in) + _height(anchors, lane_in), _CURVES_HEIGHT_IN]
     figure = new_figure(sum(heights))
-    top, bottom = figure.subfigures(2, 1, height_ratios=heights)
+    top, bottom = figure.subfigures(2, 1, height_ratios=heights, squeeze=False).flat
     timeline, reasons = top.subplots(2, 1, height_ratios=[len(lanes), max(len(anchors), 1)])
     draw_lanes(timeline, lanes, _end_s(sides))
     draw_lanes(reasons, anchors, _end_s(sides))
@@ -119,7 +119,7 @@ def _anchor_lanes(sides: Sequence[Side]) -> Lanes:
 
 
 def _anchor_times(trace: Trace, anchor: str) -> Ints:
-    return trace.ints("t_ns")[trace.codes("anchor") == ANCHORS.index(anchor)]
+    return trace.ints("t_ns")[np.flatnonzero(trace.codes("anchor") == ANCHORS.index(anchor))]
 
 
 def _draw_curves(figure: Figure | SubFigure, sides: Sequence[Side], curves: Curves, names: Sequence[str]) -> None:

@@ -17,6 +17,7 @@ from tracemix.analysis.energy.result import NoFigure
 PANDAS = (
     "import numpy, pandas; t, i, u = pandas.read_csv('log.csv').to_numpy().T; print(numpy.trapezoid(i * u, t) / 1e6)"
 )
+ALIGNED = "energy run --log log.csv -o out"
 LOGS = 100
 
 
@@ -33,7 +34,7 @@ def reading() -> None:
             for name, command in (
                 ("energy log.csv", [*TRACEMIX, "energy", "log.csv"]),
                 ("pandas.read_csv and numpy.trapezoid", [sys.executable, "-c", PANDAS]),
-                ("energy run --log log.csv -o out", [*TRACEMIX, *["energy", "run", "--log", "log.csv", "-o", "out", "--json"]]),
+                (ALIGNED, [*TRACEMIX, *["energy", "run", "--log", "log.csv", "-o", "out", "--json"]]),
             ):
                 cost = measure(command, cwd=scratch)
                 row = {"log": f"{seconds // 60} min", "command": name, "seconds": cost.seconds}

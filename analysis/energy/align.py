@@ -8,7 +8,9 @@ import numpy as np
 from tracemix.analysis.energy.result import NoFigure, Window
 from tracemix.traces.power import Floats, PowerSeries
 
-MAX_DRIFT = 2e-3  # twenty times a cheap crystal's
+MAX_DRIFT = 1e-3  # ten times a cheap crystal's
+_MISFIT_S = 0.03  # a phone's power takes a little while to follow its load
+_ALIKE = 0.5  # the least height of one pulse, as a share of the other's
 _STEPS = 20  # of the coarse search, in one pulse
 _FLANK = 5  # steps on each side of a pulse that it must stand above
 _CANDIDATES = 50
@@ -79,9 +81,11 @@ def _matches(series: PowerSeries, first: Window, last: Window) -> list[Alignment
             break
         partner = max(at + apart - slack, 0) + int(reach[at].argmax())
         edges = _edges(series, grid[at], first.seconds), _edges(series, grid[partner], last.seconds)
-        if edges[0] and edges[1]:
-            matches.append(_fit((first, last), (edges[0], edges[1]), series.update_s))
-            floor = max(floor, _RIVAL * scores[at])
+        if edges[0] and edges[1] and scores[at] >= _ALIKE * max(heights_first[at], reach[at].max()):
+            match = _fit((first, last), (edges[0], edges[1]), series.update_s)
+            if (match.error_s or 0) <= _MISFIT_S + series.update_s:
+                matches.append(match)
+                floor = max(floor, _RIVAL * scores[at])
         scores[max(at - _STEPS, 0) : at + _STEPS] = 0
     return matches
 

@@ -13,6 +13,7 @@ from tracemix.recorder.formats.power.columns import UNITS, Column, choose, colum
 from tracemix.recorder.formats.power.samples import batches_of
 from tracemix.recorder.formats.power.times import Stamps
 from tracemix.traces.power import Floats, PowerSeries
+from tracemix.traces.table import Mask
 
 MONSOON = "Monsoon power monitor"
 BATTERY_MANAGER = "the phone's battery current (BatteryManager log)"
@@ -110,7 +111,8 @@ def _series(layout: Layout, stated: Mapping[str, str], wanted: Sequence[str], vo
 def _read(layout: Layout, chosen: Mapping[str, Column], stamps: Stamps | None) -> _Read:
     names = [column.name for column in chosen.values()]
     charger = _charger_column(layout.header, names[1])
-    times, drawn, plugged, sizes = [], [], [], []
+    times: list[Floats] = []
+    drawn, plugged, sizes = [], [], []
     for batch in batches_of(layout, [*names, *filter(None, [charger])], stamps):
         time, value = batch[names[0]], batch[names[1]]
         if "voltage" in chosen:
@@ -148,7 +150,7 @@ def _charger_column(header: Sequence[str], measured: str) -> str | None:
     return next(iter([*own, *usb]), None)
 
 
-def _is_plugged(name: str, values: Floats) -> np.typing.NDArray[np.bool_]:
+def _is_plugged(name: str, values: Floats) -> Mask:
     if name.endswith("status"):
         return np.isin(values, _CHARGING_OR_FULL)
     usb = column_of(name)

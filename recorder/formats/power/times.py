@@ -46,7 +46,7 @@ class Stamps:
 
     def _unix(self, batch: Any) -> Floats:
         try:
-            return np.asarray(batch[self.name].cast(pa.timestamp("ns", "UTC")).cast(pa.int64())) / 1e9
+            return np.asarray(batch[self.name].cast(pa.timestamp("ns", "UTC")).cast(pa.int64()), np.float64) / 1e9
         except pa.ArrowInvalid:
             regular = pc.match_substring_regex(batch[self.name], f"^{_WITH_ZONE.pattern}$")
             self._refuse(batch, pc.invert(regular), "which is not written like the first time")
