@@ -116,6 +116,8 @@ def _portable(profile: Profile, hashes: dict[str, str]) -> Profile:
         path = PureWindowsPath(app.trace)
         outside = path.anchor or ".." in path.parts or app.trace.startswith("~")
         trace = path.name if outside else app.trace
+        if outside and len({sha for other, sha in hashes.items() if PureWindowsPath(other).name == trace}) > 1:
+            trace = f"{hashes[app.trace][:8]}/{trace}"
         return app.model_copy(update={"trace": trace, "sha256": hashes.get(app.trace, app.sha256)})
 
     phases = [phase.model_copy(update={"apps": list(map(pinned, phase.apps))}) for phase in profile.phases]
