@@ -9,10 +9,8 @@ import pandas as pd
 from tracemix.errors import UserError
 from tracemix.recorder.formats.android_ids import parse_uid
 from tracemix.recorder.formats.base import UNNAMED, Parsed, uid_app
+from tracemix.recorder.formats.dumpsys.values import FIRST_APP_UID, UIDS_PER_USER
 from tracemix.traces.table import KINDS, Trace
-
-FIRST_APP_UID = 10_000
-UIDS_PER_USER = 100_000
 
 
 def with_package_names(trace: Trace, uids: Mapping[str, int]) -> Trace:

@@ -7,12 +7,20 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tracemix.errors import UserError
-from tracemix.recorder.formats import android, pcap, perfetto, trace_csv
+from tracemix.recorder.formats import android, har, mobigen, pcap, perfetto, strace, trace_csv
 from tracemix.recorder.formats.base import Format, Input, Options, Parsed, log
 from tracemix.recorder.formats.unpack import Unpacker
 from tracemix.traces.outputs import PathLike
 
-FORMATS: tuple[Format, ...] = (pcap.FORMAT, perfetto.FORMAT, *android.FORMATS, trace_csv.FORMAT)
+FORMATS: tuple[Format, ...] = (
+    pcap.FORMAT,
+    perfetto.FORMAT,
+    har.FORMAT,
+    *android.FORMATS,
+    strace.FORMAT,
+    mobigen.FORMAT,
+    trace_csv.FORMAT,
+)
 EXPECTED = (
     "Expected a Perfetto trace, pcap or pcapng, HAR, an strace or MobiGen log, batterystats, a bug report, "
     "dumpsys power or location, or CSV with the columns t_ns and kind."

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from tracemix.recorder.formats.apps import FIRST_APP_UID, UIDS_PER_USER
 from tracemix.recorder.formats.base import uid_app
+from tracemix.recorder.formats.dumpsys.values import FIRST_APP_UID, UIDS_PER_USER
 from tracemix.recorder.formats.perfetto.schema import text
 
 _CLONE_THREAD = 0x10000
@@ -117,6 +117,8 @@ class Tasks:
             return name
         if process.uid is not None and FIRST_APP_UID <= app_id < _FIRST_ISOLATED_UID:
             by_uid = self.app_of_uid(process.uid)
+            if sharing := [package for package in self._by_uid[app_id] if name.startswith(f"{package}.")]:
+                return max(sharing, key=len)
             if by_uid in self.packages or not re.fullmatch(r"\w+(\.\w+)+", name):
                 return by_uid
         if not _NOT_YET_NAMED.fullmatch(name):
@@ -132,6 +134,8 @@ class Tasks:
             forked_by = self._name(_process_of(process.parent), depth + 1)
             if forked_by == "kernel" or forked_by in self.packages:
                 return forked_by
+            if process.comm != process.parent.comm:
+                return re.split(r"[:\s]", process.comm)[0] or "unknown"
         return name or "unknown"
 
 
