@@ -141,12 +141,13 @@ def _received(entry: dict[str, Any]) -> int:
         return size
     if not response.get("status"):
         return 0
+    head = _head_bytes(response, "HTTP/1.1 200 OK") if response.get("headers") else _size(response.get("headersSize"))
     if (body := _size(response.get("bodySize"))) < 0:
         content = response.get("content") or {}
         body = (
             0 if response["status"] == 304 else _size(content.get("size")) - max(_size(content.get("compression")), 0)
         )
-    return _head_bytes(response, "HTTP/1.1 200 OK") + max(body, 0)
+    return max(head, 0) + max(body, 0)
 
 
 def _exchange(entry: dict[str, Any]) -> _Exchange | None:
@@ -160,7 +161,7 @@ def _exchange(entry: dict[str, Any]) -> _Exchange | None:
     cached = entry.get("_fromCache") or entry.get("_fromDiskCache") or response.get("_fetchedViaServiceWorker")
     if (
         url.scheme not in ("http", "https", "ws", "wss")
-        or not (received or messages)
+        or not (received or messages or send)
         or (cached and response["status"] != 304)
     ):
         return None

@@ -190,7 +190,7 @@ def _fill_defaults(columns: dict[str, Any], complete: bool) -> None:
 
 
 def _filled(column: pd.Categorical, default: str, where: Any) -> pd.Categorical:
-    column = column.set_categories(column.categories.union([default], sort=False))
+    column = column.set_categories(column.categories.union([default], sort=False)).copy()
     column[(column == "") & where] = default
     return column
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 from tracemix.errors import UserError
 from tracemix.recorder.formats.apps import select_apps
@@ -45,8 +46,22 @@ def import_files(
 
 
 def _read(paths: list[PathLike], options: Options, utc_offset_ns: int | None, apps: list[str]) -> Trace:
-    merged = merge(read_files(paths, options), utc_offset_ns)
+    raw = [Path(path) for path in paths if Path(path).is_dir() and _is_recorded_here(Path(path))]
+    others = [path for path in paths if Path(path) not in raw]
+    sources = read_files(others, options) if others or not raw else []
+    if raw:
+        from tracemix.recorder.phone.assemble import assemble
+
+        sources += map(assemble, raw)
+    merged = merge(sources, utc_offset_ns)
     return select_apps(merged, apps) if apps else merged.trace
+
+
+def _is_recorded_here(folder: Path) -> bool:
+    """Whether it is the raw output that `record` keeps."""
+    from tracemix.recorder.phone.raw import is_raw_folder  # adbutils is slow to load
+
+    return is_raw_folder(folder)
 
 
 def _listed(given: str | int | Iterable[str | int] | None) -> list[str]:

@@ -25,25 +25,27 @@ _FILE_EVENTS = {
 
 
 def parse_perfetto(
-    path: Path, packages: Mapping[str, int] | None = None, cores: Mapping[int, Core] | None = None
+    path: Path,
+    packages: Mapping[str, int] | None = None,
+    cores: Mapping[int, Core] | None = None,
+    isolated: Mapping[int, int] | None = None,
 ) -> list[Parsed]:
-    """The trace's work, and its states if it has any. `packages` (name: uid) and `cores` add to what the file says."""
-    reader = _Reader(path, packages or {}, cores or {})
+    """The trace's work, and its states if it has any.
+
+    `packages` (name: uid), `cores` and `isolated` (an isolated process's uid: its app's) add to what the file says.
+    """
+    reader = _Reader(path, Tasks(packages or {}, isolated or {}), cores or {})
     reader.read()
     return reader.sources()
 
 
 class _Reader:
-    def __init__(self, path: Path, packages: Mapping[str, int], cores: Mapping[int, Core]) -> None:
+    def __init__(self, path: Path, tasks: Tasks, cores: Mapping[int, Core]) -> None:
         self._name = path.name
         self._stream = PacketStream(path)
-        self._tasks = tasks = Tasks(packages)
-        self._cpu, self._files, self._network, self._states = (
-            Scheduling(tasks),
-            FileEvents(),
-            NetworkEvents(),
-            StateEvents(tasks),
-        )
+        self._tasks = tasks
+        self._cpu, self._files = Scheduling(tasks), FileEvents()
+        self._network, self._states = NetworkEvents(), StateEvents(tasks)
         self._cpu.cores.update(cores)
         self._device: dict[str, Any] = {}
         self._asked: set[str] = set()

@@ -39,7 +39,8 @@ class Task:
 class Tasks:
     """Takes what the trace says in any order; after `settle`, answers who a thread was."""
 
-    def __init__(self, packages: Mapping[str, int]) -> None:
+    def __init__(self, packages: Mapping[str, int], isolated: Mapping[int, int]) -> None:
+        self._isolated = isolated
         self.packages = dict(packages)
         self.uids: dict[str, int] = {}
         self.births: dict[int, list[int]] = defaultdict(list)
@@ -100,6 +101,7 @@ class Tasks:
 
     def app_of_uid(self, uid: int) -> str:
         names = self._by_uid.get(uid % UIDS_PER_USER, [])
+        names = [name for name in names if self.packages[name] == uid] or names
         return names[0] if len(names) == 1 and uid % UIDS_PER_USER >= FIRST_APP_UID else uid_app(uid)
 
     def app(self, task: Task) -> str:
@@ -113,6 +115,8 @@ class Tasks:
     def _name(self, process: Task, depth: int = 0) -> str:
         name = re.split(r"[:\s]", process.command)[0].rpartition("/")[2]
         app_id = (process.uid or 0) % UIDS_PER_USER
+        if process.uid in self._isolated:
+            return self.app_of_uid(self._isolated[process.uid])
         if name in self.packages:
             return name
         if process.uid is not None and FIRST_APP_UID <= app_id < _FIRST_ISOLATED_UID:

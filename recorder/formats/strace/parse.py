@@ -27,8 +27,10 @@ from tracemix.recorder.formats.strace.descriptors import Descriptors
 from tracemix.traces.table import MAX_AMOUNT, MAX_TIME_NS, Meta, Source, Trace, sources_for
 
 _LINE = re.compile(
-    r"^(?:\[pid +\d+[^\]\n]{0,20}\] +|\d+(?:<[^>\n]{0,20}>)? +)? {0,9}(?:[\d:.]{1,25} )?(?:\(\+[ \d.]+\) )?(?:\[[ \w?]+\] ){0,2}"
-    r"(?:[a-z_][a-z_0-9]{1,30}\([^\n]{0,20000}?(?:\) {1,40}= [-\d?]|<unfinished \.\.\.>)|<\.\.\. \w+ resumed>|\+\+\+ (?:exited|killed) )",
+    r"^(?:\[pid +\d+[^\]\n]{0,20}\] +|\d+(?:<[^>\n]{0,20}>)? +)?"
+    r" {0,9}(?:[\d:.]{1,25} )?(?:\(\+[ \d.]+\) )?(?:\[[ \w?]+\] ){0,2}"
+    r"(?:[a-z_][a-z_0-9]{1,30}\([^\n]{0,20000}?(?:\) {1,40}= [-\d?]|<unfinished \.\.\.>)"
+    r"|<\.\.\. \w+ resumed>|\+\+\+ (?:exited|killed) )",
     re.MULTILINE,
 )
 _REMEDY = "Trace with: strace -f -ttt -T -yy -o FILE"
