@@ -64,7 +64,8 @@ def divide(total: int, weights: Array) -> Ints:
     """Whole parts in the given proportions that add up to `total` exactly."""
     through = np.cumsum(weights)
     edges = np.rint(through[:-1] / through[-1] * total).astype(np.int64).clip(0, total)
-    return np.diff(edges, prepend=0, append=total).astype(np.int64)
+    parts: Ints = np.diff(edges, prepend=0, append=total)
+    return parts
 
 
 def time_inside(starts: Ints, ends: Ints, times: Array) -> Ints:

@@ -124,5 +124,5 @@ def _cuts(trace: Trace, real: Mask, stays: tuple[Ints, Ints]) -> Ints:
     rows, start, end = _lifetimes(trace)
     connects = trace.is_kind("net_connect")[rows]
     cuts = cuts[~covered(start[connects] + 1, end[connects] + 1, cuts)]
-    cuts = np.unique(np.r_[0, cuts, stays[0], stays[1]])
+    cuts = np.unique(np.r_[0, cuts[cuts > t[0]], stays[0], stays[1]])
     return cuts[cuts < trace.meta.duration_ns]
