@@ -23,5 +23,5 @@ apt_install() {
 install_tracemix() {
   [ -x .venv/bin/python ] || python3 -m venv .venv || { apt_install python3-venv && python3 -m venv .venv; }
   [ -x .venv/bin/uv ] || .venv/bin/python -m pip install --quiet uv
-  .venv/bin/uv pip install --quiet --python .venv --editable . "$@"
+  .venv/bin/uv pip install --quiet --compile-bytecode --python .venv --editable . "$@"
 }

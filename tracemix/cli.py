@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import json
 import logging
 import pkgutil
@@ -32,7 +33,7 @@ def build_parser() -> argparse.ArgumentParser:
         description="Record which resources an app uses, mix such traces, and replay them on a phone.",
         epilog="Start with: tracemix demo",
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    parser.add_argument("--version", action=_Version, nargs=0, default=argparse.SUPPRESS, help="show the version and exit")
     choices = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for found in pkgutil.iter_modules(commands.__path__):
         if found.name.startswith("_"):
@@ -80,6 +81,8 @@ def _fail(error: TracemixError, as_json: bool) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = build_parser()
     args = parser.parse_args((sys.argv[1:] if argv is None else argv) or ["--help"])
     try:

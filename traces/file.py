@@ -78,9 +78,14 @@ def write_slices(slices: Iterable[pd.DataFrame], meta: Meta, path: PathLike) -> 
 
 
 def _arrow(rows: pd.DataFrame, schema: Any) -> Any:
-    # Parquet stores every category, so one that no row uses would leak a name that was filtered out.
-    used = {name: rows[name].cat.remove_unused_categories() for name in TEXT_DEFAULTS}
-    return pa.table([pa.array(used.get(name, rows[name])).cast(_TYPES[name]) for name in COLUMNS], schema=schema)
+    columns = [_used_names(rows[name]) if name in TEXT_DEFAULTS else pa.array(rows[name]) for name in COLUMNS]
+    return pa.table(columns, schema=schema)
+
+
+def _used_names(column: "pd.Series[Any]") -> Any:
+    """Parquet stores every category, so one that no row uses would leak a name that was filtered out."""
+    codes, used = pd.factorize(column.cat.codes.to_numpy())
+    return pa.DictionaryArray.from_arrays(codes.astype("int32"), pa.array(column.cat.categories[used], pa.string()))
 
 
 def read_trace(path: PathLike, columns: Sequence[str] | None = None) -> Trace:

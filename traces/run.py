@@ -22,6 +22,7 @@ from tracemix.traces.table import Trace
 
 RUN_FORMAT_VERSION = 1
 SUMMARY = "run.json"
+WORKLOAD = "workload.parquet"
 REPLAYED = "replayed.parquet"
 OBSERVED = "observed.parquet"
 REPORT = "report.html"

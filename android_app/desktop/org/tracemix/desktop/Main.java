@@ -2,6 +2,10 @@ package org.tracemix.desktop;
 
 import java.io.File;
 import java.io.IOException;
+import java.net.URISyntaxException;
+import java.util.Collections;
+import java.util.jar.JarEntry;
+import java.util.jar.JarFile;
 import org.tracemix.engine.Engine;
 import org.tracemix.engine.Plan;
 import org.tracemix.engine.Speed;
@@ -21,8 +25,22 @@ public final class Main {
         }
     }
 
+    /** Otherwise the first use of a class would read the jar during the run. */
+    private static void loadClasses() throws IOException {
+        try (JarFile jar = new JarFile(new File(Main.class.getProtectionDomain().getCodeSource().getLocation().toURI()))) {
+            for (JarEntry entry : Collections.list(jar.entries())) {
+                if (entry.getName().endsWith(".class")) {
+                    Class.forName(entry.getName().replace(".class", "").replace('/', '.'));
+                }
+            }
+        } catch (ClassNotFoundException | URISyntaxException broken) {
+            throw new IOException("the engine's jar is damaged", broken);
+        }
+    }
+
     private static int run(File plan, File results, File scratch) {
         try {
+            loadClasses();
             final Engine engine = new Engine(new DesktopPlatform(scratch), Plan.read(plan), results);
             final Object running = new Object();
             // A signal stops the run as the lifeline does, and the process stays until the results are written.

@@ -105,6 +105,9 @@ public final class Engine {
             lifeline = new Lifeline(this, (int) plan.number("lifeline_port"), plan.text("lifeline_token"));
         }
         Work.warm();
+        if (plan.has("host")) {
+            SocketRehearsal.run(new RealClock());
+        }
         load.prepare();
         platform.awaitStart();
         if (stopped) {

@@ -20,8 +20,6 @@ public final class Sockets implements Network {
 
     public Sockets(String name, int port) throws IOException {
         host = new InetSocketAddress(InetAddress.getByName(name), port);
-        // Loads the classes now, so that the first datagram of a run is not late.
-        connect(true, 0).close();
     }
 
     @Override

@@ -25,6 +25,8 @@ final class Strand implements Comparable<Strand> {
     /** The same for those in other sequences. */
     long gate;
     long due;
+    /** For a receive: when the plan has its data come, which a faster system may have to wait for. */
+    long planned;
     /** How long other sequences held up the current step. */
     long heldUp;
     Object state;
@@ -82,7 +84,8 @@ final class Strand implements Comparable<Strand> {
         extra = number();
         consumers = has(Op.AWAITED) ? (int) number() : 0;
         armedSequence = has(Op.ARMS) ? (int) number() : -1;
-        due = (has(Op.ABSOLUTE) ? anchor : ready) + time;
+        planned = anchor + time;
+        due = has(Op.ABSOLUTE) ? planned : op() == Op.RECEIVE ? ready : ready + time;
         heldUp = gate > due ? gate - due : 0;
         if (!has(Op.ABSOLUTE)) {
             due += heldUp;

@@ -172,7 +172,7 @@ final class Worker implements Runnable {
         // A late request makes its reply late, by the host's wait at most.
         long wait = absolute ? Math.min(strand.extra, Math.max(0, began - planned)) : strand.extra;
         long expected = Math.max(planned, began + wait);
-        long limit = replay.patience.deadline(planned, expected);
+        long limit = replay.patience.deadline(Math.max(planned, strand.planned), Math.max(expected, strand.planned));
         Connection connection = replay.connections.get(strand.resource);
         connection.ask(strand.amount);
         boolean maySuspend = expected - began > WakePolicy.NEAR;

@@ -1,0 +1,176 @@
+"""Both ends of the network in a plan: the order of sends and receives, tag padding, and the remote host's script."""
+
+import secrets
+from dataclasses import dataclass
+
+import numpy as np
+
+from tracemix.remote_host.script import Script
+from tracemix.remote_host.tag import TAG_BYTES, UDP_HEADER_BYTES
+from tracemix.replayer.connections import CONNECT, RECEIVE, SEND, Connections
+from tracemix.replayer.groups import (
+    NONE,
+    Numbers,
+    Rows,
+    ends_group,
+    pick,
+    rows_of,
+    stable_order,
+    starts_group,
+    sum_through,
+)
+from tracemix.replayer.ordering import Strands, Waits, barrier_waits
+from tracemix.replayer.workload import Timeline, Work
+from tracemix.traces.table import Ints, Mask
+
+# As in the engine's Payload: a larger amount travels as several datagrams of equal size.
+MOST_DATAGRAM_BYTES = 65_000
+# A read of this size that its thread did not wait for took data that had come with the read before.
+BACKLOG_BYTES = 1024
+BACKLOG_IDLE_NS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Traffic:
+    """The network actions of `work`. All arrays but `udp` follow `found.rows`."""
+
+    work: Work
+    found: Connections
+    udp: Mask
+    amount: Ints
+
+    def padding(self) -> Ints:
+        """Bytes added where the app sent too few to hold the tag."""
+        found, udp = self.found, self.udp[self.found.number]
+        sends, made_in_run = found.kind == SEND, ~found.open_before[found.number]
+        sent = np.where(sends, self.amount, 0)
+        # The tag must be whole before the first receive: the last action before that one makes up what is missing.
+        opening = rows_of((sends | (found.kind == CONNECT)) & (found.last_before(RECEIVE) == NONE) & made_in_run)
+        last = opening[ends_group(found.number[opening])]
+        used = np.bincount(found.number[sends | (found.kind == RECEIVE)], minlength=len(self.udp)) > 0
+        last = last[used[found.number[last]]]
+        padding = np.zeros(len(sent), np.int64)
+        padding[last] = np.where(udp[last], UDP_HEADER_BYTES, TAG_BYTES - sum_through(sent, found.first)[last]).clip(0)
+        return np.where(udp & sends, (UDP_HEADER_BYTES - sent).clip(0), padding)
+
+    def requests(self) -> Numbers:
+        """For each action, the place of the last send or connect that had ended when it began."""
+        found = self.found
+        last = found.last_before(CONNECT, SEND)
+        unfinished = pick(self.work.end[found.rows], last) > self.work.start[found.rows]
+        return np.where(unfinished, pick(last, last), last)
+
+    def waits(self, strands: Strands) -> list[Waits]:
+        """A stream's byte order, a reply after its request, and everything between connect and close."""
+        found, rows = self.found, self.found.rows
+        sends, receives = found.kind == SEND, found.kind == RECEIVE
+        requests, earlier_receive = self.requests(), found.last_before(RECEIVE)
+        replies = receives & (requests > earlier_receive)
+        return [
+            (rows[sends], pick(rows, found.last_before(SEND)[sends])),
+            (rows[receives], pick(rows, earlier_receive[receives])),
+            (rows[replies], rows[requests[replies]]),
+            *barrier_waits(self.work, strands, rows, found.number),
+        ]
+
+    def arming(self, pushes: Rows) -> Numbers:
+        """For each push, the action after which it can listen, or NONE for one that listens from the start."""
+        before = np.full(len(self.work), NONE, np.int32)
+        before[self.found.rows] = pick(self.found.rows, self.found.last_before(CONNECT, RECEIVE))
+        return before[pushes]
+
+
+def datagrams(amount: Ints) -> Ints:
+    return np.maximum(1, -(-amount // MOST_DATAGRAM_BYTES))
+
+
+def host_script(
+    traffic: Traffic, times: Timeline, planned: Ints, strands: Strands, pushes: Rows, end_ns: int
+) -> Script:
+    """A step for each receive. `planned` is the planned start of each network action."""
+    found, work = traffic.found, traffic.work
+    places = rows_of(found.kind == RECEIVE)
+    number, sequence = found.number[places], work.sequence[found.rows]
+    request, earlier = traffic.requests()[places], found.last_before(RECEIVE)[places]
+    trigger = np.maximum(request, earlier)
+    is_push = np.isin(found.rows[places], pushes)
+    # What follows nothing in its own sequence has only its time to go by.
+    timed = is_push | (pick(sequence, trigger) != sequence[places])
+
+    arrival = planned[places]
+    if times.timing == "anchored":
+        backlog = _backlog(traffic, strands, places, earlier) & (trigger == earlier) & ~timed
+        arrival = arrival[np.maximum.accumulate(np.where(backlog, 0, np.arange(len(places))))]
+    request_end = pick(planned + (work.end - work.start)[found.rows], request, 0)
+    ready = np.maximum(request_end + _round_trips(traffic)[number], np.where(earlier != NONE, np.roll(arrival, 1), 0))
+    steps = _Steps(
+        number=number,
+        awaited=np.where(is_push, 0, pick(_client_total(traffic), request, 0)),
+        wait=np.where(timed, 0, (arrival - ready).clip(0)),
+        send=traffic.amount[places],
+        push=np.where(timed, arrival, NONE),
+    )
+    steps = _split_datagrams(_merged(steps, traffic.udp), traffic.udp)
+    first_step = np.searchsorted(steps.number, np.arange(len(traffic.udp) + 1)).astype(np.int64)
+    key = secrets.token_bytes(16)
+    return Script(key, traffic.udp, first_step, steps.awaited, steps.wait, steps.send, steps.push, end_ns)
+
+
+@dataclass(frozen=True, eq=False)
+class _Steps:
+    number: Numbers
+    awaited: Ints
+    wait: Ints
+    send: Ints
+    push: Ints
+
+
+def _client_total(traffic: Traffic) -> Ints:
+    """What the host has had once each action is through: bytes, or datagrams, tags included."""
+    found, udp = traffic.found, traffic.udp[traffic.found.number]
+    wire = np.where(found.kind == SEND, traffic.amount, 0) + traffic.padding()
+    units = np.where(udp & (wire > 0), datagrams(wire), wire)
+    return sum_through(units, found.first) + np.where(udp, 1, TAG_BYTES) * found.open_before[found.number]
+
+
+def _round_trips(traffic: Traffic) -> Ints:
+    """Each connection's recorded round trip; where that is unknown, the median of the others."""
+    found = traffic.found
+    known = np.where(found.open_before, 0, traffic.amount[found.first])
+    typical = int(np.median(known[known > 0])) if known.any() else 0
+    return np.where(known > 0, known, typical)
+
+
+def _backlog(traffic: Traffic, strands: Strands, places: Rows, earlier: Rows) -> Mask:
+    """Whether each receive's thread was busy ever since the connection's receive before it."""
+    work = traffic.work
+    rows, before = traffic.found.rows[places], pick(traffic.found.rows, earlier)
+    candidate = (pick(strands.strand, before) == strands.strand[rows]) & (traffic.amount[places] >= BACKLOG_BYTES)
+    candidate &= ~traffic.udp[traffic.found.number[places]]
+    if not candidate.any():
+        return candidate
+    order = stable_order(strands.strand)
+    idle = np.empty(len(work), np.int64)
+    idle[order] = np.cumsum(
+        (work.start - pick(work.end, strands.previous, 0))[order] * (strands.previous[order] != NONE)
+    )
+    allowed = np.maximum(BACKLOG_IDLE_NS, (work.start[rows] - work.start[before]) // 20)
+    return candidate & (idle[rows] - idle[before] <= allowed)
+
+
+def _merged(steps: _Steps, udp: Mask) -> _Steps:
+    """Joins the steps of a stream that leave together."""
+    own = starts_group(steps.number) | starts_group(steps.awaited) | udp[steps.number]
+    kept = rows_of(own | (steps.wait > 0) | (steps.push != NONE))
+    send = np.add.reduceat(steps.send, kept) if len(kept) else steps.send
+    return _Steps(steps.number[kept], steps.awaited[kept], steps.wait[kept], send, steps.push[kept])
+
+
+def _split_datagrams(steps: _Steps, udp: Mask) -> _Steps:
+    pieces = np.where(udp[steps.number], datagrams(steps.send), 1)
+    source = np.repeat(np.arange(len(pieces)), pieces)
+    first = starts_group(source)
+    size, rest = np.divmod(steps.send[source], pieces[source])
+    send = size + (sum_through(np.ones(len(source), np.int64), first) <= rest)
+    wait, push = np.where(first, steps.wait[source], 0), np.where(first, steps.push[source], NONE)
+    return _Steps(steps.number[source], steps.awaited[source], wait, send, push)

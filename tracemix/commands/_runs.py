@@ -1,0 +1,55 @@
+"""What the commands that run the engine share: where it runs, and how a run reads in the terminal."""
+
+from argparse import ArgumentParser
+from typing import TYPE_CHECKING, Any
+
+from tracemix.commands import Outcome
+
+if TYPE_CHECKING:
+    from tracemix.traces.run import Run
+
+EXIT_CODES = {"ok": 0, "running": 0, "failed": 1, "stopped": 130}
+
+
+def add_placement(parser: ArgumentParser) -> None:
+    parser.add_argument("--device", metavar="SERIAL|local", help="default: the one attached phone")
+    parser.add_argument("--host", metavar="ADDRESS", help="use a `tracemix host`, with its secret in TRACEMIX_SECRET")
+    parser.add_argument("--network", metavar="wifi|cellular", help="bind a phone's traffic to this network")
+    parser.add_argument("--adb-reverse", action="store_true", help="send a phone's TCP through adb, not its radio")
+    parser.add_argument("--scratch", metavar="DIR", help="where this computer keeps the dummy files; default: in RUN")
+
+
+def run_outcome(run: "Run") -> Outcome:
+    summary = run.summary
+    data = {"output": str(run.folder), **summary}
+    if summary["status"] == "running":
+        return Outcome(data, "The run goes on without this command. When the phone is back: tracemix collect")
+    lines = [_verdict(summary)]
+    if summary["lateness"]["p99_ms"] is not None:
+        lines.append(
+            "Lateness: median {p50_ms:.3f} ms, p99 {p99_ms:.3f} ms, most {max_ms:.3f} ms.".format(**summary["lateness"])
+        )
+    if summary["network"]["padding_bytes"]:
+        lines.append(f"Tag padding: {summary['network']['padding_bytes']:,} bytes.")
+    lines += [
+        f"Failed: {reason}" + (f" ({n:,} times)" if n > 1 else "")
+        for reason, n in summary["failures"]["reasons"].items()
+    ]
+    lines += summary["notes"]
+    if "fidelity" in summary:
+        from tracemix.analysis.fidelity_tables import comparison_text
+
+        lines += ["", comparison_text(summary["fidelity"]), "", f"Next: open {run.folder / 'report.html'}"]
+    return Outcome(data, "\n".join(lines), EXIT_CODES[summary["status"]])
+
+
+def _verdict(summary: dict[str, Any]) -> str:
+    from tracemix.traces.units import format_duration
+
+    length = format_duration(summary["duration_s"] * 1e9)
+    done = sum(total["count"] or 0 for total in summary["totals"].values())
+    if summary["status"] == "stopped":
+        return f"Stopped after {length} and {done:,} actions. The results are partial."
+    failures = summary["failures"]["count"]
+    ending = f"The run FAILED, with {failures:,} failure{'s' * (failures > 1)}." if failures else "No failures."
+    return f"Replayed {done:,} actions in {length}. {ending}"
