@@ -75,23 +75,12 @@ static long on_wake(Call *call) {
   return result;
 }
 
-static long on_transfer(Call *call);
-
-/* Once a program on a computer runs, Frida's threads have nothing more to do. They stop for good,
- * as they would spin or steal data if the program closed their descriptors and used them again. */
-static long on_frida_thread(Call *call, long (*hook)(Call *)) {
-  Block *block = pthread_getspecific(agent.thread_key);
-  if (block != NULL && agent.released && (call->variant & POLLS || hook == on_transfer))
-    for (;;) sys(ppoll, 0, 0, 0, 0);
-  return pass(call);
-}
-
 static long on_new_thread(Call *call);
 
 static long around(Call *call, long (*hook)(Call *)) {
   i64 t = boot_time();
   Thread *thread = call->thread = this_thread();
-  if (thread == NULL) return hook == on_new_thread ? hook(call) : on_frida_thread(call, hook);
+  if (thread == NULL) return hook == on_new_thread ? hook(call) : pass(call);
   call->before = tick(thread, larger(t, thread->now.t), IN_PROGRAM);
   long result = hook(call);
   if (call->thread != NULL) tick(thread, boot_time(), IN_AGENT);

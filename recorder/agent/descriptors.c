@@ -4,20 +4,23 @@
 enum { TYPE_FIFO = 1, TYPE_DEVICE = 2, TYPE_FOLDER = 4, TYPE_FILE = 8, TYPE_SOCKET = 12 };
 enum { AF_INET = 2, AF_INET6 = 10 };
 enum { SOL_SOCKET = 1, SO_PROTOCOL = 38, SO_DOMAIN = 39, TCP = 6, TCP_INFO = 11, UDP = 17 };
+#define CLOCK_REALTIME 0
+#define LONGEST_TICK_NS 20000000
 #define MEMORY_DEVICES 1 /* /dev/null, /dev/zero, /dev/urandom */
 
 typedef struct {
-  i64 inode, device;
+  i64 inode, device, born;
   int type, major;
 } Identity;
 
-/* statx() can leave out the times. Asking for them makes the next write to the file dearer. */
+/* statx() can leave out the time of change. Asking for it makes the next write to the file dearer. */
 static int identify(int fd, Identity *identity) {
   union { i64 wide[32]; unsigned narrow[64]; } status;
   if (!ANDROID && raw(SYS_statx, fd, (long)"", 0x5000 /* empty path, no sync */,
-                      0x101 /* type, inode */, (long)&status, 0) == 0) {
+                      0x901 /* type, inode, birth */, (long)&status, 0) == 0) {
     identity->inode = status.wide[4];
     identity->device = status.wide[17];
+    identity->born = status.narrow[0] & 0x800 ? status.wide[10] * 1000000000 + status.narrow[22] : 0;
     identity->type = status.narrow[7] >> 12 & 15;
     identity->major = status.narrow[32];
     return 1;
@@ -25,6 +28,7 @@ static int identify(int fd, Identity *identity) {
   if (sys(fstat, fd, &status, 0, 0) != 0) return 0;
   identity->inode = status.wide[1];
   identity->device = status.wide[0];
+  identity->born = 0;
   identity->type = status.narrow[STAT_MODE_AT / 4] >> 12 & 15;
   identity->major = status.wide[STAT_RDEV_AT / 8] >> 8 & 0xfff;
   return 1;
@@ -77,16 +81,23 @@ static i64 describe_file(int fd, i64 t, i64 resource, char *path) {
 
 static i64 *known_slot(i64 resource) { return &agent.known[resource >> 40 & (KNOWN_SLOTS - 1)]; }
 
-/* A number for the file or socket, with its sort in the low bits. Its name is logged at first
- * sight, and again when `afresh`, since a new file may have the inode of a deleted one. */
-static i64 describe(Thread *thread, int fd, i64 t, int afresh) {
+/* A new file may have the inode of a deleted one, and within a tick of the clock its birth time too. */
+static int may_be_new(Identity *identity) {
+  return identity->born == 0 || read_clock(CLOCK_REALTIME) - identity->born < LONGEST_TICK_NS;
+}
+
+enum { AS_KNOWN, JUST_OPENED, AFRESH };
+
+/* A number for the file or socket, with its sort in the low bits. Logs its name where that is news. */
+static i64 describe(Thread *thread, int fd, i64 t, int how) {
   Identity identity;
   if (!identify(fd, &identity)) return SORT_OTHER;
   int type = identity.type;
   if (type == TYPE_DEVICE && identity.major == MEMORY_DEVICES) return SORT_OTHER;
   if (type != TYPE_FILE && type != TYPE_FOLDER && type != TYPE_SOCKET) return SORT_CHANNEL;
-  i64 key = (identity.inode * 0x9e3779b97f4a7c15ULL + identity.device * 0xc2b2ae3d27d4eb4fULL) << 3;
+  i64 key = (identity.inode * 0x9e3779b97f4a7c15ULL + identity.device * 0xc2b2ae3d27d4eb4fULL + identity.born) << 3;
   i64 *known = known_slot(key), resource = *known;
+  int afresh = how == AFRESH || (how == JUST_OPENED && may_be_new(&identity));
   if (!afresh && (resource & ~SORT_BITS) == key) return resource;
   if (type == TYPE_SOCKET) resource = describe_socket(fd, t, key);
   else resource = describe_file(fd, t, key | (type == TYPE_FILE ? SORT_FILE : SORT_FOLDER), thread->path);

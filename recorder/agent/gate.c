@@ -3,7 +3,8 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
+#include <gnu/libc-version.h>
+#include <link.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,9 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define LOW_DESCRIPTORS 64
-
-/* Past libc, whose functions are rewritten while this thread waits, and are recorded afterwards. */
+/* Past libc, whose functions are rewritten while this thread waits. */
 static long raw(long number, long a, long b, long c) {
 #if defined(__x86_64__)
   __asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c) : "rcx", "r11", "memory");
@@ -35,13 +34,38 @@ static long long read_clock(clockid_t clock) {
   return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-/* The program sees the environment that it was given. The agent adds the gate again at an exec. */
-static void leave_environment(const char *path) {
-  char *list = getenv("LD_PRELOAD");
-  size_t length = strlen(path);
-  if (list == NULL || strncmp(list, path, length) != 0) return;
-  if (list[length] == '\0') unsetenv("LD_PRELOAD");
-  else memmove(list, list + length + 1, strlen(list + length));
+#pragma weak dladdr1
+#pragma weak gnu_get_libc_version
+
+typedef void (*Constructor)(int argc, char **argv, char **environment);
+
+/* This library starts before all others, so that their constructors are recorded too. Frida needs
+ * glibc's to have run, and they come to no harm from running again. */
+static void start_libc(int argc, char **argv, char **environment) {
+  Dl_info info;
+  struct link_map *libc;
+  if (!dladdr1 || !dladdr1(gnu_get_libc_version, &info, (void **)&libc, RTLD_DL_LINKMAP)) return;
+  Constructor *constructors = NULL;
+  size_t count = 0;
+  for (ElfW(Dyn) *entry = libc->l_ld; entry->d_tag != DT_NULL; entry++) {
+    void *address = (void *)(libc->l_addr + entry->d_un.d_ptr);
+    if (entry->d_tag == DT_INIT) ((Constructor)address)(argc, argv, environment);
+    if (entry->d_tag == DT_INIT_ARRAY) constructors = address;
+    if (entry->d_tag == DT_INIT_ARRAYSZ) count = entry->d_un.d_val / sizeof(Constructor);
+  }
+  for (size_t i = 0; i < count; i++) constructors[i](argc, argv, environment);
+}
+
+/* The program sees the environment that it was given; the agent adds the gate again at an exec.
+ * Not unsetenv(), which shells replace. */
+static void leave_environment(char **environment, const char *path) {
+  for (char **entry = environment; *entry != NULL; entry++) {
+    char *list = *entry + strlen("LD_PRELOAD="), *rest = list + strlen(path);
+    if (strncmp(*entry, "LD_PRELOAD=", list - *entry) != 0 || strncmp(list, path, rest - list) != 0) continue;
+    if (*rest == ':') memmove(list, rest + 1, strlen(rest));
+    else do entry[0] = entry[1]; while (*entry++ != NULL);
+    return;
+  }
 }
 
 /* The recorder's socket lies beside this library. */
@@ -62,11 +86,12 @@ static void permit_attach(int fd) {
   if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0) prctl(PR_SET_PTRACER, peer.pid);
 }
 
-__attribute__((constructor)) static void hold(void) {
+__attribute__((constructor)) static void hold(int argc, char **argv, char **environment) {
   long long arrival[] = {read_clock(CLOCK_BOOTTIME), read_clock(CLOCK_THREAD_CPUTIME_ID)};
   Dl_info self;
-  if (!dladdr(hold, &self)) return;
-  leave_environment(self.dli_fname);
+  start_libc(argc, argv, environment);
+  if (!dladdr1 || !dladdr(hold, &self)) return;
+  leave_environment(environment, self.dli_fname);
   int fd = reach_recorder(self.dli_fname);
   if (fd < 0) return;
   permit_attach(fd);
@@ -78,14 +103,9 @@ __attribute__((constructor)) static void hold(void) {
   sigdelset(&blocked, SIGTRAP);
   sigprocmask(SIG_BLOCK, &blocked, &before);
 
-  /* Scripts redirect onto low descriptors without asking, so Frida must not get those. */
-  int taken[LOW_DESCRIPTORS], count = 0;
-  while (count < LOW_DESCRIPTORS && (taken[count] = fcntl(fd, F_DUPFD_CLOEXEC, 0)) >= 0) count++;
-
   if (send(fd, arrival, sizeof arrival, MSG_NOSIGNAL) > 0)
     while (raw(SYS_read, fd, (long)arrival, 1) == -EINTR) continue;
 
-  while (count > 0) raw(SYS_close, taken[--count], 0, 0);
   close(fd); /* the first call that the agent sees */
   sigprocmask(SIG_SETMASK, &before, NULL);
 }

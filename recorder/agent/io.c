@@ -63,7 +63,7 @@ static long on_transfer(Call *call) {
   int fd = call->a[0], variant = call->variant, writes = variant & WRITES;
   i64 amount = variant & BATCH ? (int)result : result, resource = SORT_OTHER, t, dur;
   if (amount > 0 && !only_peeks(call)) {
-    resource = describe(call->thread, fd, call->before.t, 0);
+    resource = describe(call->thread, fd, call->before.t, AS_KNOWN);
     if (!(variant & SOCKET)) count_bytes(writes, amount);
   }
   if (!is_recorded(resource)) {
@@ -90,8 +90,8 @@ static long copy(Call *call, int from, i64 *from_end, int to, i64 *to_end, int c
   long amount = timed(call);
   i64 source = SORT_OTHER, target = SORT_OTHER, t, dur;
   if (amount > 0) {
-    source = describe(call->thread, from, call->before.t, 0);
-    target = describe(call->thread, to, call->before.t, 0);
+    source = describe(call->thread, from, call->before.t, AS_KNOWN);
+    target = describe(call->thread, to, call->before.t, AS_KNOWN);
     if (counted) count_bytes(0, amount), count_bytes(1, amount);
   }
   int reads = is_recorded(source), writes = is_recorded(target);
@@ -124,14 +124,14 @@ static long on_splice(Call *call) {
 
 static long on_open(Call *call) {
   long result = timed(call);
-  i64 resource = (int)result < 0 ? SORT_OTHER : describe(call->thread, result, call->before.t, 1);
+  i64 resource = (int)result < 0 ? SORT_OTHER : describe(call->thread, result, call->before.t, JUST_OPENED);
   if (sort_of(resource) == SORT_FILE) record(call, OP_OPEN, resource, 0);
   else skip_sleep(call);
   return result;
 }
 
 static long on_close(Call *call) {
-  i64 resource = describe(call->thread, call->a[0], call->before.t, 0);
+  i64 resource = describe(call->thread, call->a[0], call->before.t, AS_KNOWN);
   prepared(call);
   long result = timed(call);
   if (is_recorded(resource)) record(call, OP_CLOSE, resource, 0);
@@ -142,7 +142,7 @@ static long on_close(Call *call) {
 /* Syncing a folder makes its entries durable, and costs as much as syncing a file. */
 static long on_sync(Call *call) {
   long result = timed(call);
-  i64 resource = (int)result < 0 ? SORT_OTHER : describe(call->thread, call->a[0], call->before.t, 0);
+  i64 resource = (int)result < 0 ? SORT_OTHER : describe(call->thread, call->a[0], call->before.t, AS_KNOWN);
   if (sort_of(resource) == SORT_FILE || sort_of(resource) == SORT_FOLDER) record(call, OP_SYNC, resource, 0);
   return result;
 }
@@ -152,7 +152,7 @@ static long on_delete(Call *call) {
   long fd = sys(openat, at ? call->a[0] : AT_FDCWD, call->a[at ? 1 : 0], O_PATH | O_NOFOLLOW | O_CLOEXEC, 0);
   i64 resource = SORT_OTHER;
   if (fd >= 0) {
-    resource = describe(call->thread, fd, call->before.t, 1);
+    resource = describe(call->thread, fd, call->before.t, AFRESH);
     sys(close, fd, 0, 0, 0);
   }
   prepared(call);
@@ -164,7 +164,7 @@ static long on_delete(Call *call) {
 static long on_connect(Call *call) {
   long result = timed(call);
   int begun = (int)result == 0 || *errno_location() == EINPROGRESS;
-  i64 resource = begun ? describe(call->thread, call->a[0], call->before.t, 1) : SORT_OTHER;
+  i64 resource = begun ? describe(call->thread, call->a[0], call->before.t, AFRESH) : SORT_OTHER;
   if (!is_network(resource)) {
     cut_for_waking(call);
     return result;
@@ -177,7 +177,7 @@ static long on_connect(Call *call) {
 
 static long on_accept(Call *call) {
   long result = timed(call);
-  i64 resource = (int)result < 0 ? SORT_OTHER : describe(call->thread, result, call->before.t, 1);
+  i64 resource = (int)result < 0 ? SORT_OTHER : describe(call->thread, result, call->before.t, AFRESH);
   if (is_network(resource)) record(call, OP_CONNECT, resource, 1);
   else skip_sleep(call);
   return result;

@@ -23,14 +23,15 @@ typedef struct {
 } Log;
 
 #define KNOWN_SLOTS 4096
-#define IGNORED_SLOTS 64
+#define FRIDA_SLOTS 64
 
 typedef struct {
   Log *log;
   unsigned thread_key;
-  int pid, released;
+  int pid;
   i64 mapped_at_start;
-  int ignored_count, ignored[IGNORED_SLOTS];
+  int ignored_count, ignored[FRIDA_SLOTS];
+  int frida_fd_count, frida_fds[FRIDA_SLOTS];
   i64 known[KNOWN_SLOTS];
   char gate[PATH_BYTES];
 } Agent;

@@ -7,7 +7,8 @@ const PROCESSORS = {
       SYS_getpid: 39, SYS_getpeername: 52, SYS_getsockopt: 55, SYS_clone: 56, SYS_fcntl: 72,
       SYS_getppid: 110, SYS_gettid: 186, SYS_futex: 202, SYS_getdents64: 217,
       SYS_clock_gettime: 228, SYS_openat: 257, SYS_readlinkat: 267, SYS_faccessat: 269,
-      SYS_ppoll: 271, SYS_statx: 332, O_NOFOLLOW: 0x20000, STAT_MODE_AT: 24, STAT_RDEV_AT: 40,
+      SYS_nanosleep: 35, SYS_exit: 60, SYS_shutdown: 48, SYS_tgkill: 234, SYS_rt_sigaction: 13,
+      SYS_statx: 332, O_NOFOLLOW: 0x20000, STAT_MODE_AT: 24, STAT_RDEV_AT: 40,
     },
     Writer: globalThis.X86Writer,
     Relocator: globalThis.X86Relocator,
@@ -31,7 +32,8 @@ const PROCESSORS = {
       SYS_getpid: 172, SYS_getpeername: 205, SYS_getsockopt: 209, SYS_clone: 220, SYS_fcntl: 25,
       SYS_getppid: 173, SYS_gettid: 178, SYS_futex: 98, SYS_getdents64: 61,
       SYS_clock_gettime: 113, SYS_openat: 56, SYS_readlinkat: 78, SYS_faccessat: 48,
-      SYS_ppoll: 73, SYS_statx: 291, O_NOFOLLOW: 0x8000, STAT_MODE_AT: 16, STAT_RDEV_AT: 32,
+      SYS_nanosleep: 101, SYS_exit: 93, SYS_shutdown: 210, SYS_tgkill: 131, SYS_rt_sigaction: 134,
+      SYS_statx: 291, O_NOFOLLOW: 0x8000, STAT_MODE_AT: 16, STAT_RDEV_AT: 32,
     },
     Writer: globalThis.Arm64Writer,
     Relocator: globalThis.Arm64Relocator,
@@ -91,6 +93,7 @@ function compile(libc, targets, originals) {
     // Before glibc 2.34 the thread functions are in a library of their own.
     symbols[name] = libc.findExportByName(name) ?? Module.load('libpthread.so.0').getExportByName(name);
   }
+  symbols.libc_thread_count = libc.findExportByName('__nptl_nthreads') ?? keep(Memory.alloc(4));
   symbols.errno_location = libc.getExportByName(android ? '__errno' : '__errno_location');
   const constants = Object.entries({ ...processor.constants, ANDROID: Number(android) });
   const source = [
@@ -128,18 +131,17 @@ function intercept(address, hook, original) {
   Interceptor.replace(address, hook);
 }
 
-function fridaThreads() {
-  const opendir = new NativeFunction(Module.getGlobalExportByName('opendir'), 'pointer', ['pointer']);
-  const readdir = new NativeFunction(Module.getGlobalExportByName('readdir'), 'pointer', ['pointer']);
-  const closedir = new NativeFunction(Module.getGlobalExportByName('closedir'), 'int', ['pointer']);
-  const folder = opendir(Memory.allocUtf8String('/proc/self/task'));
-  const found = [];
+/** The numbers that name the entries of a folder of /proc. */
+function numbersIn(path) {
+  const [opendir, readdir, closedir] = ['opendir', 'readdir', 'closedir'].map(
+    name => new NativeFunction(Module.getGlobalExportByName(name), 'pointer', ['pointer']));
+  const folder = opendir(Memory.allocUtf8String(path));
+  const names = [];
   for (let entry = readdir(folder); !entry.isNull(); entry = readdir(folder)) {
-    const tid = Number(entry.add(19).readCString());
-    if (tid > 0 && Cloak.hasThread(tid)) found.push(tid);
+    names.push(entry.add(19).readCString());
   }
   closedir(folder);
-  return found;
+  return names.map(Number).filter(Number.isInteger);
 }
 
 /**
@@ -157,7 +159,7 @@ function startNative({ log = '', gate = '', capacity }) {
   const address = start(Memory.allocUtf8String(log), Memory.allocUtf8String(gate), capacity);
   if (address.isNull()) throw new Error('it cannot map the memory for the log');
   const ignore = new NativeFunction(module.ignore_thread, 'void', ['int']);
-  fridaThreads().forEach(tid => ignore(tid));
+  numbersIn('/proc/self/task').filter(tid => Cloak.hasThread(tid)).forEach(tid => ignore(tid));
 
   const nearby = { near: libc.getExportByName('read'), maxDistance: processor.reach };
   const stubs = gate && allocateCode(targets.length * STUB_BYTES, nearby);

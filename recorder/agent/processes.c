@@ -7,7 +7,7 @@ extern int pthread_key_create(unsigned *key, void (*destructor)(Block *));
 static void *run_thread(Block *block) {
   int tid = sys(gettid, 0, 0, 0, 0);
   pthread_setspecific(agent.thread_key, block);
-  if (block->ignored) emit(OP_IGNORE, tid, boot_time(), 0, 0, 0, 0, 0);
+  if (block->ignored) ignore_thread(tid);
   else follow(block, block->threads, tid, 1);
   return block->routine(block->argument);
 }

@@ -7,7 +7,7 @@ from pathlib import Path
 from tracemix.recorder.agent.log import HEADER_BYTES, RECORD, SORT_BITS, TEXT_START, Op, Sort
 
 FOLDER = Path(__file__).resolve().parent
-C_FILES = ("log.c", "threads.c", "descriptors.c", "calls.c", "io.c", "processes.c")
+C_FILES = ("log.c", "frida.c", "threads.c", "descriptors.c", "calls.c", "io.c", "processes.c")
 
 
 def _read(*names: str) -> str:

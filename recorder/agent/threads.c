@@ -147,9 +147,9 @@ static Thread *first_sight(int tid) {
   Block *block = new_block();
   if (block == NULL) return NULL;
   pthread_setspecific(agent.thread_key, block);
-  for (int i = 0; i < agent.ignored_count; i++) block->ignored |= agent.ignored[i] == tid;
+  block->ignored = is_ignored(tid);
   if (block->ignored) return NULL;
-  if (agent.gate[0] && tid == sys(getpid, 0, 0, 0, 0)) agent.released = 1;
+  if (agent.gate[0] && agent.ignored_count > 0 && tid == agent.pid) dismiss_frida();
   return follow(block, block->threads, tid, 0);
 }
 
@@ -183,21 +183,13 @@ void thread_ended(Block *block) {
   sys(munmap, block, sizeof(Block), 0, 0);
 }
 
-void ignore_thread(int tid) {
-  if (agent.ignored_count < IGNORED_SLOTS) agent.ignored[agent.ignored_count++] = tid;
-  emit(OP_IGNORE, tid, boot_time(), 0, 0, 0, 0, 0);
+static int sample_thread(int tid, int op) {
+  int clock = (~tid << 3) | 6;
+  i64 time[2];
+  if (sys(clock_gettime, clock, time, 0, 0) != 0) return 0;
+  emit(op, tid, boot_time(), 0, 0, 0, 0, time[0] * 1000000000 + time[1]);
+  return 1;
 }
 
 /* Logs every thread's CPU clock, for the bursts that threads do not end themselves. */
-void sample_threads(int op) {
-  char entries[1024];
-  long size, folder = sys(openat, AT_FDCWD, "/proc/self/task", O_CLOEXEC, 0);
-  while ((size = sys(getdents64, folder, entries, sizeof entries, 0)) > 0)
-    for (char *entry = entries; entry < entries + size; entry += *(unsigned short *)(entry + 16)) {
-      int tid = parse_number(entry + 19), clock = (~tid << 3) | 6;
-      i64 time[2];
-      if (tid > 0 && sys(clock_gettime, clock, time, 0, 0) == 0)
-        emit(op, tid, boot_time(), 0, 0, 0, 0, time[0] * 1000000000 + time[1]);
-    }
-  sys(close, folder, 0, 0, 0);
-}
+void sample_threads(int op) { each_thread(sample_thread, op); }

@@ -7,7 +7,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -28,6 +28,19 @@ from tracemix.traces.units import format_duration
 log = logging.getLogger("tracemix")
 
 Stream = int | IO[Any] | None
+
+
+def _inheritable() -> set[int]:
+    found = set()
+    with suppress(OSError):
+        for fd in map(int, os.listdir("/proc/self/fd")):
+            with suppress(OSError):
+                found |= {fd} if fd > 2 and os.get_inheritable(fd) else set()
+    return found
+
+
+# What the shell gave this process, as in "diff <(a) <(b)", reaches the program. What Frida opens later must not.
+_INHERITED = _inheritable()
 
 
 @dataclass(frozen=True)
@@ -88,8 +101,7 @@ def record_program(
 
 def _run(words: list[str], gate: Gate, shared: SharedLog, stop: threading.Event | None, **options: Any) -> _Ended:
     start = boot_ns()
-    # Descriptors that the caller made inheritable reach the program, as they would from a shell.
-    with subprocess.Popen(words, close_fds=False, **options) as process:
+    with subprocess.Popen(words, pass_fds=tuple(_INHERITED & _inheritable()), **options) as process:
         watch = Watch(process.pid, gate, shared)
         try:
             counted, interrupted = _follow(process.pid, watch, stop or threading.Event())
