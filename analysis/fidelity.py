@@ -27,6 +27,7 @@ from tracemix.traces.units import MILLISECOND, SECOND
 COMPARED = "compared"
 Figures = dict[str, Any]
 
+_SAME_SPEED = 0.02
 _COUNTED_KINDS = tuple(kind for kind in KINDS if kind not in (*CURVE_KINDS, *STATE_KINDS))
 
 
@@ -64,7 +65,7 @@ def compare_sides(a: Side, b: Side, method: Method) -> Comparison:
         "counts": {kind: _compare_counts(sides, kind) for kind in _COUNTED_KINDS},
         "differences": differences(a, b),
         "warnings": [text for side in sides for text in run_warnings(side.name, side.summary or {})],
-        "notes": [*notes, *_sampling_notes(sides)],
+        "notes": [*notes, *_sampling_notes(sides), *_speed_notes(a, b)],
     }
     return Comparison(sides, method, figures, curves)
 
@@ -131,6 +132,14 @@ def _compare_counts(sides: list[Side], kind: str) -> Figures:
         for side in sides
     ]
     return _pair([None if why else len(rows_of(s.trace, kind)) for s, why in zip(sides, reasons, strict=True)], reasons)
+
+
+def _speed_notes(a: Side, b: Side) -> list[str]:
+    speeds_a, speeds_b = a.trace.meta.cpu_speed, b.trace.meta.cpu_speed
+    ratios = [speeds_b[runtime] / speed for runtime, speed in speeds_a.items() if speed and runtime in speeds_b]
+    if a.lacks("cpu") or b.lacks("cpu") or not ratios or abs(ratios[0] - 1) < _SAME_SPEED:
+        return []
+    return [f"B's CPU reference speed is {ratios[0]:.2f} times A's, so equal CPU time is not equal work."]
 
 
 def _sampling_notes(sides: list[Side]) -> list[str]:

@@ -45,6 +45,8 @@ def curve_table(figures: Figures) -> Table:
 
 def network_table(figures: Figures) -> Table:
     network = figures["network"]
+    if network["bursts"]["a"] == network["bursts"]["b"] == 0:
+        return Table(["", "A", "B", "Error"], [["Network bursts", "0", "0", "none in either"]])
     rows = [
         _row("Network bursts", network["bursts"], _count),
         _row("Radio wake-ups", network["radio_wakeups"], _count),
@@ -107,4 +109,4 @@ def comparison_text(figures: Figures) -> str:
         *(as_text(table) for make in tables if (table := make(figures)).rows),
         "\n".join(remarks),
     ]
-    return "\n\n".join(parts)
+    return "\n\n".join(filter(None, parts))

@@ -5,7 +5,7 @@ from typing import Any
 
 from tracemix.analysis.fidelity_tables import plain
 from tracemix.analysis.measures import ANCHOR_REASONS, CURVE_KINDS, format_amount, format_seconds
-from tracemix.analysis.page import Table, as_text
+from tracemix.analysis.page import Table, as_text, printable
 from tracemix.traces.table import Trace
 from tracemix.traces.totals import totals
 
@@ -55,8 +55,7 @@ def description_text(info: dict[str, Any]) -> str:
         *(f"{name}: {value}" for name, value in absent.items() if value),
         *(f"Note: {note}" for note in info["notes"]),
     ]
-    # A trace is untrusted: its labels must not send control codes to the terminal.
-    return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
+    return "\n".join(map(printable, lines))
 
 
 def _row(kind: str, total: dict[str, Any], source: dict[str, str]) -> list[str]:

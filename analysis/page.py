@@ -58,6 +58,11 @@ def write_page(path: Path, title: str, sections: Sequence[Section]) -> None:
         partial.write_text(page, encoding="utf-8", errors="replace")
 
 
+def printable(text: str) -> str:
+    """A trace is untrusted: its labels must not send control codes to a terminal."""
+    return "".join(character if character.isprintable() else "?" for character in text)
+
+
 def as_text(table: Table) -> str:
     """The same table, for a terminal."""
     rows = [table.header, *table.rows]
@@ -69,5 +74,5 @@ def as_text(table: Table) -> str:
         padded = [
             cell.ljust(widths[i]) if i < table.text_columns else cell.rjust(widths[i]) for i, cell in enumerate(cells)
         ]
-        lines.append("  ".join([*padded, *row[len(cells) :]]).rstrip())
+        lines.append(printable("  ".join([*padded, *row[len(cells) :]]).rstrip()))
     return "\n".join(lines)

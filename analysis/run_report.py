@@ -33,11 +33,11 @@ def write_run_report(run: Run, workload: Trace) -> Figures:
     failures = summary.get("failures") or {}
     sections = [
         Section("", introduction),
-        Section("Failures", _listing(failures) if failures.get("count") else []),
+        Section("Failures", listing(failures) if failures.get("count") else []),
         *fidelity_sections(comparison, lambda figure, _: embed(figure)),
         Section("Lateness", _lateness(summary)),
-        Section("The replay's own cost", _listing(costs)),
-        Section("Conditions", _listing({"started": summary.get("started"), **conditions(summary)})),
+        Section("The replay's own cost", listing(costs)),
+        Section("Conditions", listing({"started": summary.get("started"), **conditions(summary)})),
     ]
     name = (summary.get("workload") or {}).get("name") or "a trace"
     write_page(run.folder / REPORT, f"Replay of {name}", sections)
@@ -56,6 +56,6 @@ def _lateness(summary: Mapping[str, Any]) -> list[Block]:
     return [Table(["", "Median", "99th percentile", "Latest"], rows), explanation]
 
 
-def _listing(values: Mapping[str, Any]) -> list[Block]:
+def listing(values: Mapping[str, Any]) -> list[Block]:
     rows = [[key, plain(value)] for key, value in flatten(values)]
     return [Table(["In run.json", "Value"], rows, text_columns=2)] if rows else []

@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
+from tracemix.analysis.page import printable
 from tracemix.traces.outputs import whole_file
 
 P = ParamSpec("P")
@@ -82,7 +83,7 @@ def say(axes: Axes, text: str) -> None:
 
 def shorten(name: str, width: int = 40) -> str:
     """A user's name, on one line and short enough for a legend."""
-    name = " ".join("".join(c if c.isprintable() else " " for c in name).split())
+    name = printable(" ".join(name.split()))
     return name if len(name) <= width else "…" + name[1 - width :]
 
 

@@ -128,7 +128,7 @@ def estimate_energy(side: Side, profile: PowerProfile, window: Window, network: 
     )
     return Energy(
         f"estimate from {profile.name}",
-        "none: this is a model, not a measurement",
+        "none (a model, not a measurement)",
         window,
         float(joules.sum()),
         Steps(edges_s, joules / np.diff(edges_s)),

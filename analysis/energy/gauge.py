@@ -23,7 +23,7 @@ Readings = Sequence[Mapping[str, Any]]
 def gauge_energy(readings: Readings, window: Window) -> Energy:
     """`readings` have `t_ns`, and as the phone gave them `charge_counter`, `voltage_mv` and `level_percent`."""
     readings = [r for r in readings if r.get("charge_counter") and r.get("voltage_mv") and r.get("level_percent")]
-    if len(readings) < 2:
+    if len({reading["t_ns"] for reading in readings}) < 2:
         raise NoFigure("There are no readings of a battery's charge counter", _OTHER_METER)
     t_ns, counter, volts, level = (
         np.abs(values) if key == "charge_counter" else values
@@ -38,7 +38,7 @@ def gauge_energy(readings: Readings, window: Window) -> Energy:
     drops = -np.diff(counter)
     used = np.append(0, np.cumsum(drops * (per_count[1:] + per_count[:-1]) / 2))
     joules = float(np.diff(np.interp([window.start_s, window.end_s], t_s, used))[0])
-    step, seen = _step(counter, level, capacity, float(t_s[-1] - t_s[0]))
+    step, seen = _step(t_s, counter, level, capacity)
     if -drops[drops < 0].sum() > max(step, MAX_ERROR * drops.sum()) or joules < 0:
         raise NoFigure(
             "The charge counter rose, so the phone was charging or its gauge reset", "Measure again, unplugged."
@@ -47,7 +47,8 @@ def gauge_energy(readings: Readings, window: Window) -> Energy:
     resolution = f"steps of {step_joules:.3g} J" + ("" if seen else " (assumed: the readings do not show them)")
     if joules < step_joules / MAX_ERROR:
         # A count of a few steps may be one too many, so the length is worked out from one fewer.
-        watts = max(joules - step_joules, 0) / window.seconds or _watts_by_current(readings, float(volts.mean()))
+        counted = (joules - step_joules) / window.seconds if joules > 1.5 * step_joules else 0
+        watts = counted or _watts_by_current(readings, float(volts.mean()))
         needed_s = step_joules / MAX_ERROR / (watts or max(joules, step_joules) / window.seconds)
         raise too_short(
             f"The fuel gauge counts in {resolution}", window, max(needed_s, window.seconds * 1.05), not watts
@@ -82,18 +83,19 @@ def _check_edges(t_s: Floats, window: Window) -> None:
             )
 
 
-def _step(counter: Floats, level: Floats, capacity: float, span_s: float) -> tuple[float, bool]:
+def _step(t_s: Floats, counter: Floats, level: Floats, capacity: float) -> tuple[float, bool]:
     """The least change that the counter shows, and whether the readings bear it out."""
     changes = np.abs(np.diff(counter))
-    assumed = max(capacity / _ASSUMED_STEPS, changes.sum() / span_s * _ASSUMED_UPDATE_S)
+    assumed = max(capacity / _ASSUMED_STEPS, changes.sum() / (t_s[-1] - t_s[0]) * _ASSUMED_UPDATE_S)
     if np.allclose(counter / level * 100, capacity, rtol=1e-5) and np.ptp(level):
         assumed = capacity / 100  # this counter is only the battery's percentage
     if not changes.any():
         return assumed, False
     least = float(changes[changes > 0].min())
     assumed = max(assumed, float(np.gcd.reduce(counter.astype(np.int64))))
-    stood_still = not changes.all()
-    return (least, True) if stood_still or least <= assumed else (assumed, False)
+    # Only close readings show a step: a change across a long sleep may be any number of them.
+    close = changes[np.diff(t_s) <= 2 * _ASSUMED_UPDATE_S]
+    return (least, True) if (close.any() and not close.all()) or least <= assumed else (assumed, False)
 
 
 def _watts_by_current(readings: Readings, volts: float) -> float:

@@ -82,6 +82,11 @@ def test_a_run_is_judged_on_what_was_observed_and_never_matches_what_it_did_not_
     json.dumps(figures, allow_nan=False)
 
 
+def test_cpu_time_on_cores_of_different_speed_is_pointed_out():
+    slow, fast = (chat().with_meta(cpu_speed={"art/1": speed}) for speed in (1e8, 2e8))
+    assert "2.00 times" in tracemix.compare(slow, fast)["notes"][0]
+
+
 def test_two_runs_list_what_differs(tmp_path):
     one = run_of(tmp_path / "one", chat(), device={"model": "A", "api": 34}, readings=[{"plugged": False}])
     two = run_of(tmp_path / "two", chat(), chat(), device={"model": "B", "api": 34}, readings=[{"plugged": True}])

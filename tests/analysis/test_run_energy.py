@@ -107,7 +107,7 @@ def test_a_gauge_figure_is_within_five_percent_or_is_not_given(seconds, watts, s
     try:
         joules = gauge_energy(gauge_readings(seconds, watts, step_uah, every_s), Window(0, seconds)).joules
     except NoFigure as refusal:
-        assert refusal.needed_s > seconds
+        assert seconds < refusal.needed_s < 2 * max(62 / 0.05 / watts, 20 * seconds)
     else:
         assert joules == pytest.approx(watts * seconds, rel=0.053)
 
@@ -118,6 +118,17 @@ def test_a_run_too_short_for_its_gauge_is_told_a_length_that_suffices():
     seconds = refused.value.needed_s
     assert 1240 <= seconds <= 1800
     assert gauge_energy(gauge_readings(seconds, step_uah=SAMSUNG_STEP_UAH), Window(0, seconds)).resolution_joules > 61
+
+
+def test_one_step_gives_only_a_least_length():
+    with pytest.raises(NoFigure, match=r"more than 2[01] min"):
+        gauge_energy(gauge_readings(60, step_uah=SAMSUNG_STEP_UAH), Window(0, 60))
+
+
+def test_a_night_asleep_is_not_taken_for_one_step():
+    first, last = gauge_readings(28_800, watts=0.06, every_s=28_800)
+    joules = gauge_energy([first, {**first, "t_ns": 10 * S}, last], Window(0, 28_800)).joules
+    assert joules == pytest.approx(1728, rel=1e-3)
 
 
 def with_rails(readings, watts, stale_s=0):

@@ -43,6 +43,7 @@ class _Found:
     energy: Energy
     side: Side | None = None
     others: list[dict[str, Any]] = field(default_factory=list)
+    summary: Mapping[str, Any] = field(default_factory=dict)
 
 
 def energy(
@@ -93,8 +94,7 @@ def energy(
     else:
         found = _of_file(source, given, span, meter)
     name = Path(os.path.abspath(path)).name if path else "the trace"
-    summary = (found.side and found.side.summary) or {}
-    result = {**found.energy.as_json(), "other_meters": found.others, "warnings": run_warnings(name, summary)}
+    result = {**found.energy.as_json(), "other_meters": found.others, "warnings": run_warnings(name, found.summary)}
     return result if output is None else result | _write(found, result, name, Path(output), force)
 
 
@@ -127,7 +127,9 @@ def _of_run(run: Run, given: Meter, span: _Span, only: str | None) -> _Found:
         for kind, outcome in outcomes.items()
         if outcome is not best
     ]
-    return _Found(best, Side("run", read_trace(run.folder / REPLAYED, COLUMNS_USED), "replayed", run.summary), others)
+    logged = (run.folder / REPLAYED).exists()  # a stress run logs no single actions
+    side = Side("run", read_trace(run.folder / REPLAYED, COLUMNS_USED), "replayed", run.summary) if logged else None
+    return _Found(best, side, others, run.summary)
 
 
 def _of_file(source: TraceOrRun, given: Meter, span: _Span, only: str | None) -> _Found:
@@ -184,7 +186,7 @@ def _write(found: _Found, result: Mapping[str, Any], name: str, output: Path, fo
     from tracemix.analysis.energy.report import power_figure, write_energy_report
     from tracemix.analysis.style import save_figure
 
-    figure = power_figure(found.energy, found.side, pulses_of((found.side and found.side.summary) or {}))
+    figure = power_figure(found.energy, found.side, pulses_of(found.summary))
     if _is_picture(output):
         save_figure(figure, output)
         return {"output": os.fspath(output), "report": os.fspath(output)}

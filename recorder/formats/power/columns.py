@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from tracemix.errors import UserError, suggest
 
 UNITS = {
-    "time": {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0},
+    "time": {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0, "d": 86_400.0},
     "power": {"W": 1.0, "mW": 1e-3, "uW": 1e-6, "kW": 1e3},
     "current": {"A": 1.0, "mA": 1e-3, "uA": 1e-6, "nA": 1e-9},
     "voltage": {"V": 1.0, "mV": 1e-3, "uV": 1e-6},
@@ -23,6 +23,7 @@ _SPELLED = {
     "v": "volt volts",
     "min": "mins minute minutes",
     "h": "hour hours",
+    "d": "day days",
 }
 _SHORT = {word: unit for unit, words in _SPELLED.items() for word in words.split()}
 _BY_SPELLING = {unit.lower(): (quantity, unit) for quantity, units in UNITS.items() for unit in units}
@@ -64,11 +65,23 @@ def column_of(name: str) -> Column | None:
     if not words:
         return None
     named = next((quantity for word in reversed(words) for quantity in _NAMES if word in _NAMES[quantity]), None)
-    spelled = unit_of(words[-1])
-    # "Current A" and "Current B" may be two channels; their being two is caught when one is chosen.
-    if spelled and (named is None or spelled[0] in (named, "time") or re.search(r"[(\[]", name)):
-        return Column(name, *spelled) if named is None or spelled[0] == named or spelled[0] != "time" else None
+    spelled = unit_of(_unit_text(name, words))
+    if spelled and named and spelled[0] != named:
+        # "Power on (s)" is neither power nor the log's time; "Power supply (V)" is a voltage.
+        return Column(name, *spelled) if "time" not in (spelled[0], named) and name[-1] in ")]" else None
+    if spelled:
+        return Column(name, *spelled)
     return Column(name, named, None) if named else None
+
+
+def _unit_text(name: str, words: Sequence[str]) -> str:
+    """All that is in the last brackets, so that "(10 mA)" is no unit; else the last word, with a prefix set apart."""
+    if bracketed := re.findall(r"[(\[]([^()\[\]]*)[)\]]", name):
+        return str(bracketed[-1]).replace(" ", "")
+    if re.search(r"\d[ _]?[^\W\d_]+$", name) and not re.search(r"[^\W\d_]\d+[ _][^\W\d_]+$", name):
+        return ""  # a multiple, as in current_10mA, and not a channel, as in current1_mA
+    apart = len(words) > 2 and words[-2] in (*_PREFIXES, *_PREFIXES.values()) and words[-2:] != ["u", "v"]
+    return "".join(words[-2:]) if apart else words[-1]
 
 
 def is_header(cells: Sequence[str]) -> bool:

@@ -39,6 +39,7 @@ class _Read:
     drawn: Floats  # power, current, or current times voltage, in the log's own units
     typical: dict[str, float]  # the size of each quantity's numbers
     plugged: Floats | None
+    skipped: int
 
 
 def read_meter_log(
@@ -65,7 +66,7 @@ def read_meter_log(
 def _with_unit_row(layout: Layout) -> Layout:
     """Some loggers put the units in a row of their own, under the names."""
     row = layout.rows[0] if layout.rows else ()
-    if len(row) != len(layout.header) or sum(bool(unit_of(cell)) for cell in row) < 2:
+    if len(row) != len(layout.header) or any(map(str.isdigit, "".join(row))) or not any(map(unit_of, row)):
         return layout
     header = tuple(f"{name} ({unit.lower()})" if unit else name for name, unit in zip(layout.header, row, strict=True))
     return replace(layout, header=header, header_line=layout.header_line + 1, rows=layout.rows[1:])
@@ -82,7 +83,7 @@ def _series(layout: Layout, stated: Mapping[str, str], wanted: Sequence[str], vo
     example = next((row[place] for row in layout.rows if len(row) > place and row[place]), "")
     stamps = Stamps(layout, chosen["time"].name, example) if ":" in example else None
     read = _read(layout, chosen, stamps)
-    notes = []
+    notes = [f"Rows without a time or a reading were left out: {read.skipped:,}."] if read.skipped else []
     if stamps:
         chosen["time"] = replace(chosen["time"], unit="s")
     elif meter == MONSOON and "time" not in stated and _is_mislabelled(chosen["time"], read.time):
@@ -113,7 +114,11 @@ def _read(layout: Layout, chosen: Mapping[str, Column], stamps: Stamps | None) -
     charger = _charger_column(layout.header, names[1])
     times: list[Floats] = []
     drawn, plugged, sizes = [], [], []
-    for batch in batches_of(layout, [*names, *filter(None, [charger])], stamps):
+    skipped = 0
+    for batch, incomplete in batches_of(layout, [*names, *filter(None, [charger])], stamps):
+        skipped += incomplete
+        if not len(batch[LINE]):
+            continue
         time, value = batch[names[0]], batch[names[1]]
         if "voltage" in chosen:
             volts = pd.Series(batch[chosen["voltage"].name]).ffill().bfill().to_numpy()
@@ -133,7 +138,7 @@ def _read(layout: Layout, chosen: Mapping[str, Column], stamps: Stamps | None) -
     value = np.concatenate(drawn)
     typical = dict(zip(chosen, np.nanmedian(sizes, axis=0).tolist(), strict=True))
     typical["sign"] = -1 if np.count_nonzero(value < 0) > np.count_nonzero(value > 0) and value.sum() < 0 else 1
-    return _Read(time, value, typical, np.concatenate(plugged) if charger else None)
+    return _Read(time, value, typical, np.concatenate(plugged) if charger else None, skipped)
 
 
 def _check_order(layout: Layout, before: float, time: Floats, lines: Floats) -> None:

@@ -27,8 +27,8 @@ def is_split_at_decimal_commas(layout: Layout) -> bool:
     )
 
 
-def batches_of(layout: Layout, names: Sequence[str], stamps: Stamps | None) -> Iterator[dict[str, Floats]]:
-    """The named columns, of the rows that have a number in the first two of them. Other empty cells are NaN."""
+def batches_of(layout: Layout, names: Sequence[str], stamps: Stamps | None) -> Iterator[tuple[dict[str, Floats], int]]:
+    """The named columns, of the rows with a number in the first two, and how many rows had none. Empty is NaN."""
     split = is_split_at_decimal_commas(layout)
     count = 0
     for batch in _joined_batches(layout, names) if split else text_batches(layout, names):
@@ -46,8 +46,8 @@ def batches_of(layout: Layout, names: Sequence[str], stamps: Stamps | None) -> I
         time, reading = values[names[0]], values[names[1]]
         known = np.isfinite(time) & np.isfinite(reading) & (reading != _UNSUPPORTED)
         values[LINE] = batch[LINE].to_numpy()
-        if known.any():
-            yield values if known.all() else {name: column[known] for name, column in values.items()}
+        incomplete = len(known) - int(np.count_nonzero(known))
+        yield {name: column[known] for name, column in values.items()} if incomplete else values, incomplete
 
 
 def _joined_batches(layout: Layout, names: Sequence[str]) -> Iterator[Any]:
