@@ -25,6 +25,7 @@ SUMMARY = "run.json"
 WORKLOAD = "workload.parquet"
 REPLAYED = "replayed.parquet"
 OBSERVED = "observed.parquet"
+PERIODS = "periods.csv"
 REPORT = "report.html"
 
 

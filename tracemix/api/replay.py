@@ -110,7 +110,7 @@ def replay(
             try:
                 finished = drive(target, job_for(entries, plan.script, hosting, results), plan.needs.duration_ns)
             except UserError:
-                _discard(folder)
+                discard(folder)
                 raise
     return finish_run(folder) if finished else run
 
@@ -119,6 +119,18 @@ def _summary(
     recorded: Trace, plan: Plan, target: Target, settings: dict[str, Any], frozen_speed: float | None
 ) -> dict[str, Any]:
     """run.json as far as it is known before the run."""
+    return {
+        **opening_summary(recorded, settings),
+        "device": target.describe(),
+        "cpu_speed": reference_speed(recorded.meta, target, frozen_speed),
+        "checks": [],
+        "network": {"padding_bytes": plan.padding_bytes},
+        "notes": plan.workload.meta.notes[len(recorded.meta.notes) :],
+    }
+
+
+def opening_summary(recorded: Trace, settings: dict[str, Any]) -> dict[str, Any]:
+    """What run.json says of any run, a replay or a stress run."""
     return {
         "status": "running",
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -130,11 +142,6 @@ def _summary(
         },
         "settings": settings,
         "versions": {"tracemix": version("tracemix"), "plan": PLAN_VERSION, "python": platform.python_version()},
-        "device": target.describe(),
-        "cpu_speed": reference_speed(recorded.meta, target, frozen_speed),
-        "checks": [],
-        "network": {"padding_bytes": plan.padding_bytes},
-        "notes": plan.workload.meta.notes[len(recorded.meta.notes) :],
     }
 
 
@@ -143,7 +150,7 @@ def finish_run(folder: Path) -> Run:
     results = folder / RESULTS
     left = read_results(results)
     if "zero_ns" not in left.engine and left.faults():
-        _discard(folder)
+        discard(folder)
         if left.engine.get("host_unreachable"):
             raise UserError(left.faults()[0], "Check the remote host's address, and that its TCP and UDP port is open.")
         raise RunError(left.faults()[0], "Nothing was replayed.")
@@ -164,7 +171,7 @@ def finish_run(folder: Path) -> Run:
     return run
 
 
-def _discard(folder: Path) -> None:
+def discard(folder: Path) -> None:
     """Remove a run that never reached time zero, so that the same command can be given again."""
     for entry in folder.iterdir():
         if entry.is_dir():

@@ -11,8 +11,13 @@ if TYPE_CHECKING:
 EXIT_CODES = {"ok": 0, "running": 0, "failed": 1, "stopped": 130}
 
 
-def add_placement(parser: ArgumentParser) -> None:
-    parser.add_argument("--device", metavar="SERIAL|local", help="default: the one attached phone")
+def add_placement(parser: ArgumentParser, *, several: bool = False) -> None:
+    parser.add_argument(
+        "--device",
+        action="append" if several else "store",
+        metavar="SERIAL|local",
+        help="default: the one attached phone" + "; repeat it for several at once" * several,
+    )
     parser.add_argument("--host", metavar="ADDRESS", help="use a `tracemix host`, with its secret in TRACEMIX_SECRET")
     parser.add_argument("--network", metavar="wifi|cellular", help="bind a phone's traffic to this network")
     parser.add_argument("--adb-reverse", action="store_true", help="send a phone's TCP through adb, not its radio")
