@@ -108,7 +108,7 @@ def _name_apps(history: History, holds: list[Hold]) -> dict[str, int]:
     """Packages come from the summary, else from the names of top apps, jobs and processes."""
     history.add_package(_SYSTEM_UID, "android")
     for hold in holds:
-        if not PACKAGE.fullmatch(hold.package):
+        if hold.uid < 0 or not PACKAGE.fullmatch(hold.package):
             hold.package = ""
         history.add_package(hold.uid, hold.package)
     named = set(history.packages)
@@ -121,7 +121,11 @@ def _name_apps(history: History, holds: list[Hold]) -> dict[str, int]:
             named = set(history.packages)
     uids = uids_by_package(history.packages, (hold.uid for hold in holds if hold.uid >= 0))
     for hold in holds:
-        if hold.package and uids.get(hold.package) != hold.uid:
+        packages = history.packages.get(hold.uid % UIDS_PER_USER, set())
+        # An app that was installed again has had two uids, of which `uids` holds one.
+        if len(packages) == 1 and uids[min(packages)] % UIDS_PER_USER != hold.uid % UIDS_PER_USER:
+            hold.package = min(packages)
+        if hold.package and uids.get(hold.package, 0) // UIDS_PER_USER != hold.uid // UIDS_PER_USER:
             hold.package += f"@{hold.uid // UIDS_PER_USER}"
     return uids
 

@@ -165,16 +165,16 @@ def _without_lost_releases(log: list[Event], held: list[HeldLock] | None) -> lis
         elif waiting:
             waiting.pop()
     first_release = next((index for index, event in enumerate(log) if not event.level), 0)
-    held_now = {(lock.uid, _comparable(lock.tag)) for lock in held or ()}
+    held_now = {(lock.uid, comparable_tag(lock.tag)) for lock in held or ()}
     lost = set()
     for (uid, tag), waiting in unanswered.items():
-        if waiting and (waiting[-1] >= first_release if held is None else (uid, _comparable(tag)) in held_now):
+        if waiting and (waiting[-1] >= first_release if held is None else (uid, comparable_tag(tag)) in held_now):
             waiting.pop()
         lost.update(waiting)
     return [event for index, event in enumerate(log) if index not in lost]
 
 
-def _comparable(tag: str) -> str:
+def comparable_tag(tag: str) -> str:
     """The log shortens the dotted names in tags such as `*job*/com.example/.Sync`."""
     return tag.rpartition(".")[2] if tag.startswith("*") else tag
 

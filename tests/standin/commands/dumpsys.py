@@ -6,7 +6,9 @@ from tests.standin.system_server import Refusal, main_of, names_in
 def main(call):
     while call.args[:1] in (["-t"], ["-T"]):
         call = call.shifted().shifted()
-    services = [name for name in names_in("dumpsys") if name != "thermalservice" or call.android.api >= 29]
+    services = [
+        name.replace("-", "_") for name in names_in("dumpsys") if name != "thermalservice" or call.android.api >= 29
+    ]
     if call.args == ["-l"]:
         return call.print("Currently running services:", *(f"  {name}" for name in services))
     if not call.args:

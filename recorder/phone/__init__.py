@@ -1,0 +1,1 @@
+"""Records apps on a phone."""

@@ -1,0 +1,187 @@
+"""Makes one trace of a raw folder, however much of the recording has arrived in it."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from tracemix.errors import RunError, UserError
+from tracemix.recorder.formats.base import Clock, Options, Parsed
+from tracemix.recorder.formats.dumpsys.holds import trace_of_holds
+from tracemix.recorder.formats.dumpsys.values import MS_NS
+from tracemix.recorder.formats.merge import merge
+from tracemix.recorder.formats.pcap import parse_capture
+from tracemix.recorder.formats.perfetto import Core, parse_perfetto
+from tracemix.recorder.phone import precise
+from tracemix.recorder.phone.counted import counted_traces
+from tracemix.recorder.phone.logs import logged_states
+from tracemix.recorder.phone.owners import Owners
+from tracemix.recorder.phone.raw import CAPTURE, FRIDA, PERFETTO, SAMPLES, Setup, read_setup
+from tracemix.recorder.phone.samples import Samples
+from tracemix.recorder.phone.states import history_states
+from tracemix.traces.table import STATE_KINDS, Meta, Trace, make_trace
+from tracemix.traces.units import format_bytes, format_duration
+
+_COUNTERS_RANK, _STATES_RANK, _FRIDA_RANK = 20, 65, 95
+
+
+def assemble(folder: Path, *, samples_only: bool = False) -> Parsed:
+    """The trace, with real names, on a clock whose `boot_ns` is its time zero. `samples_only` is for live totals."""
+    setup = read_setup(folder)
+    recording = _Assembly(folder, setup, Samples(folder / SAMPLES, setup.token))
+    return recording.merged(samples_only)
+
+
+class _Assembly:
+    def __init__(self, folder: Path, setup: Setup, samples: Samples) -> None:
+        if not samples["start"]:
+            raise RunError("the recording ended before it had begun", "Record again")
+        self._folder, self._setup, self._samples = folder, setup, samples
+        self._owners = Owners(setup, samples)
+        self._notes = list(setup.notes)
+        self._start = samples["start"][0].ns
+        self._end = (samples["end"] or samples.all)[-1].ns
+        if not samples["end"]:
+            self._notes.append("The recording was cut short; the trace holds what had arrived.")
+        if setup.duration_ns is not None:
+            self._end = min(self._end, self._start + setup.duration_ns)
+        if samples.jumps:
+            self._notes.append("The phone's wall clock was set during the recording; the trace is not affected.")
+
+    def merged(self, samples_only: bool) -> Parsed:
+        states, counters = list(self._states()), list(self._counters())
+        exact = []
+        if not samples_only:
+            exact = list(self._perfetto(states))
+            exact += [*self._capture(), *self._frida(states)]
+        frame = Parsed("", make_trace({"t_ns": []}, Meta(self._end - self._start)), Clock(boot_ns=self._start), rank=0)
+        # All sources share time zero, so that they can be compared row by row.
+        sources = [source for source in (*exact, *states, *counters) if source.trace.meta.duration_ns]
+        trace = merge([frame, *sources]).trace
+        notes = [note for note in trace.meta.notes if " gave way to " not in note]
+        details = {"apps": self._owners.apps, "cpu_weighted": trace.meta.details.get("cpu_weighted", False)}
+        if self._owners.services:
+            details["services"] = self._owners.service_totals(trace)
+            self._notes += _services_note(details["services"], self._setup.include_services)
+            if not self._setup.include_services:
+                trace = trace.where(~trace.actions["app"].isin(self._owners.services).to_numpy())
+        trace = trace.with_meta(
+            duration_ns=self._end - self._start,
+            device=self._setup.device,
+            cpu_speed=self._setup.cpu_speed,
+            origin="record",
+            notes=[*self._notes, *notes],
+            details=details,
+        )
+        clock = Clock(self._start, self._start + self._samples["start"][0].offset_ns)
+        return Parsed(
+            "phone recording", trace, clock, self._owners.uids, whole_phone=not self._owners.apps, exported=True
+        )
+
+    def _placed(self, source: Parsed, zero_ns: int) -> Parsed:
+        """The recorded apps' part of `source`, whose time zero is at `zero_ns`, within the recording."""
+        trace = self._owners.kept(source.trace, source.uids)
+        first, last = max(zero_ns, self._start), min(zero_ns + trace.meta.duration_ns, self._end)
+        trace = _between(trace, first - zero_ns, max(last, first) - zero_ns)
+        return replace(source, trace=trace, clock=Clock(boot_ns=first), uids={})
+
+    def _counters(self) -> Iterator[Parsed]:
+        for trace in counted_traces(self._samples, self._start, self._end):
+            name = next(iter(trace.meta.sources.values())).name
+            yield self._placed(Parsed(name, trace, rank=_COUNTERS_RANK), self._start)
+
+    def _states(self) -> Iterator[Parsed]:
+        start, end = self._start // MS_NS, -(-self._end // MS_NS)
+        history = history_states(self._samples, self._setup, start, end)
+        if history is None and self._samples["history"]:
+            self._notes.append("Android kept no battery history; it keeps none while plugged in and full.")
+        for states in filter(None, [history, *logged_states(self._samples, start, end)]):
+            meta = Meta(sources=states.sources, notes=list(states.notes))
+            trace = trace_of_holds(states.holds, states.start, max(states.end, states.start), meta)
+            name = next(iter(states.sources.values())).name
+            yield self._placed(Parsed(name, trace, rank=_STATES_RANK), states.start * MS_NS)
+
+    def _perfetto(self, states: list[Parsed]) -> Iterator[Parsed]:
+        """Its work and frames. Its other states only sharpen the times in `states`, which miss nothing."""
+        if not self._setup.has_perfetto:
+            return
+        cores = {number: Core(capacity, khz) for number, capacity, khz in self._setup.cores}
+        try:
+            found = parse_perfetto(self._folder / PERFETTO, self._owners.uids, cores, self._owners.isolated)
+        except (UserError, FileNotFoundError):
+            self._notes.append("Perfetto wrote nothing that can be read, so the sampled sources stand in.")
+            return
+        work, *rest = (self._placed(source, source.clock.boot_ns or 0) for source in found)
+        yield replace(work, cut_off=False)
+        for source in rest:
+            for shell in states:
+                shell.trace = precise.sharpened(shell.trace, _on_clock_of(source, shell))
+            if frames := source.trace.meta.sources.get("frames"):
+                drawn = source.trace.where(source.trace.is_kind("frames")).with_meta(sources={"frames": frames})
+                yield replace(source, trace=drawn)
+
+    def _capture(self) -> Iterator[Parsed]:
+        if not (self._folder / CAPTURE).exists():
+            return
+        try:
+            source = parse_capture([self._folder / CAPTURE], Options())
+        except UserError as error:
+            self._notes.append(f"The capture was left out: {error.cause}.")
+            return
+        zero = self._samples.boot_ns_of(source.clock.utc_ns or 0)
+        if zero > self._end or zero + source.trace.meta.duration_ns < self._start:
+            self._notes.append("The capture was left out: it is not of the time of the recording.")
+            return
+        # A capture's file begins with its first packet and ends with its last, but it ran all the time.
+        lead = max(zero - self._start, 0)
+        trace = source.trace.with_columns(t_ns=source.trace.ints("t_ns") + lead)
+        trace = trace.with_meta(duration_ns=self._end - zero + lead)
+        yield self._placed(replace(source, trace=trace, whole_phone=True), zero - lead)
+
+    def _frida(self, states: list[Parsed]) -> Iterator[Parsed]:
+        for folder in sorted((self._folder / FRIDA).glob("*")):
+            from tracemix.recorder.phone.frida import read_frida
+
+            with contextlib.suppress(FileNotFoundError):
+                trace, zero = read_frida(folder)
+                source = self._placed(Parsed("Frida", trace, rank=_FRIDA_RANK, whole_phone=False), zero)
+                for shell in states:
+                    source.trace = precise.filled_in(source.trace, _on_clock_of(shell, source))
+                yield source
+
+
+def _on_clock_of(source: Parsed, other: Parsed) -> Trace:
+    """The part of `source` that falls into `other`, in its time."""
+    ahead = (source.clock.boot_ns or 0) - (other.clock.boot_ns or 0)
+    shifted = source.trace.with_columns(t_ns=source.trace.ints("t_ns") + ahead)
+    return _between(shifted, 0, other.trace.meta.duration_ns)
+
+
+def _between(trace: Trace, start: int, end: int) -> Trace:
+    """The rows from `start`, the new time zero, to `end`. What spans an edge keeps its share; a call counts where it began."""
+    begins, lengths = trace.ints("t_ns"), trace.ints("dur_ns")
+    divisible = trace.is_kind("cpu", "frames") | trace.is_sampled()
+    reaches_in = (divisible | trace.is_kind(*STATE_KINDS)) & (begins + lengths > start)
+    rows = (begins <= end) & ((begins >= start) | reaches_in)
+    first = np.maximum(begins[rows], start)
+    inside = np.minimum((begins + lengths)[rows], end) - first
+    amount = trace.ints("amount")[rows]
+    cut = divisible[rows] & (inside < lengths[rows])
+    amount[cut] = np.rint(amount[cut] * (inside[cut] / lengths[rows][cut]))
+    actions = trace.where(rows).actions.assign(t_ns=first - start, dur_ns=inside, amount=amount)
+    return Trace(actions, replace(trace.meta, duration_ns=end - start))
+
+
+def _services_note(services: dict[str, dict[str, dict[str, int]]], included: bool) -> list[str]:
+    def total(*kinds: str) -> int:
+        return sum(used[kind]["amount"] for used in services.values() for kind in kinds if kind in used)
+
+    if not services:
+        return []
+    ending = "That is in the trace, under their names." if included else "--include-services keeps that."
+    return [
+        f"Location, push, media and download services used {format_duration(total('cpu'))} of CPU and "
+        f"{format_bytes(total('net_send', 'net_recv'))} of network besides, for this app or others. {ending}"
+    ]

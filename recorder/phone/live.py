@@ -1,0 +1,40 @@
+"""Follows a recording while the cable is in: fetches its output, and shows running totals."""
+
+import logging
+import time
+
+from tracemix.recorder.phone.assemble import assemble
+from tracemix.recorder.phone.session import Recording
+from tracemix.traces.table import Trace
+from tracemix.traces.totals import totals
+from tracemix.traces.units import format_bytes, format_duration
+
+log = logging.getLogger("tracemix")
+
+_FETCH_EVERY_S = 1.0
+_TOTALS_EVERY_S = 5.0
+
+
+def follow(recording: Recording) -> None:
+    """Return when the phone has ended the recording."""
+    began = time.monotonic()
+    due = _TOTALS_EVERY_S + _FETCH_EVERY_S
+    while recording.fetch():
+        elapsed = time.monotonic() - began
+        if elapsed >= due:
+            log.info("%s", running_totals(assemble(recording.folder, samples_only=True).trace))
+            # Each line reads all samples again, so lines get rarer as the recording grows.
+            due = elapsed + max(_TOTALS_EVERY_S, elapsed / 20)
+        time.sleep(_FETCH_EVERY_S)
+
+
+def running_totals(trace: Trace) -> str:
+    found = totals(trace)
+    parts = [f"CPU {format_duration(found['cpu']['amount'])}"] if found["cpu"]["count"] is not None else []
+    for kind, word in (("file_write", "written"), ("net_send", "sent"), ("net_recv", "received")):
+        if found[kind]["count"] is not None:
+            parts.append(f"{word} {format_bytes(found[kind]['amount'])}")
+    for kind, word in (("foreground", "foreground"), ("wakelock", "wake locks"), ("location", "location")):
+        if found[kind]["count"]:
+            parts.append(f"{word} {format_duration(found[kind]['seconds'] * 1e9)}")
+    return f"{format_duration(trace.meta.duration_ns):>8}  {', '.join(parts)}"

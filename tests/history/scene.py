@@ -1,0 +1,86 @@
+"""Runs a recording on the stand-in phone while a test plays the apps' part."""
+
+import json
+import shutil
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+from tests.standin.accounts import accounts_of
+from tracemix.device.control import wait_for
+from tracemix.recorder.phone.assemble import assemble
+
+APP = "org.example.maps"
+
+
+class Scene:
+    def __init__(self, standin, folder):
+        self.standin = standin
+        self.accounts = accounts_of(standin.android)
+        self.app = standin.add_package(APP)
+        self.other = standin.add_package("org.example.chat")
+        self.services = standin.add_package("com.google.android.gms")
+        self.output = folder / "t.parquet"
+        self.raw = folder / "t.parquet.raw"
+        self.remember_phone()
+
+    def remember_phone(self):
+        self._before = self.standin.android.snapshot()
+
+    def start_scripted(self, name=APP, linger_s=0):
+        """Returns a function that makes the app work, and gives its true use."""
+        home = f"/data/data/{name}"
+        shutil.copy(Path(__file__).with_name("scripted_app.py"), self.standin.path(home))
+        command = ["/usr/bin/python3", "-IS", f"{home}/scripted_app.py", home, linger_s]
+        process = self.standin.start_app(name, command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        process.stdout.readline()
+
+        def work():
+            process.stdin.write(b"\n")
+            process.stdin.flush()
+            return json.loads(process.stdout.readline())
+
+        return work
+
+    def phone_files(self):
+        folders = ("/data/local/tmp", "/data/misc/perfetto-traces")
+        return [path for folder in folders for path in self.standin.path(folder).iterdir()]
+
+    def has_sampled(self, name, count=1):
+        files = self.standin.path("/data/local/tmp").glob("tracemix-record-*/samples.txt")
+        return any(path.read_text().count(f" {name} ") >= count for path in files)
+
+    def stop(self):
+        (next(self.standin.path("/data/local/tmp").glob("tracemix-record-*/")) / "stop").touch()
+
+    def record(self, cli, play, *options):
+        """`play` runs once the recording does; without a duration, the recording ends after it."""
+        failures = []
+
+        def run():
+            try:
+                assert wait_for(lambda: self.has_sampled("start"), 60)
+                time.sleep(0.05)
+                play()
+            except BaseException as error:
+                failures.append(error)
+            if "--duration" not in options:
+                self.stop()
+
+        player = threading.Thread(target=run, daemon=True)
+        player.start()
+        finished = cli("record", *options, "-o", self.output, "--json")
+        assert finished.code == 0, finished.err
+        player.join()
+        assert not failures, failures
+        return finished
+
+    def zero_ms(self):
+        return assemble(self.raw, samples_only=True).clock.boot_ns / 1e6
+
+    def assert_as_found(self):
+        assert self.standin.android.snapshot() == self._before
+        assert self.accounts.options == set()
+        assert self.phone_files() == []
+        assert not any("--reset" in call or "--checkin" in call for call in self.standin.calls)
