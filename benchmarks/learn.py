@@ -38,7 +38,7 @@ def record(app: str, seeds: range, seconds: int, port: int, folder: Path) -> lis
     running = []
     for seed in seeds:
         home = folder / f"{app}-{seed}"
-        if not home.exists():
+        if not (home / "trace.parquet").exists():
             home.mkdir(parents=True)
             program = [sys.executable, "-S", learn_apps.__file__, app, str(seed), str(seconds), str(port)]
             command = [*TRACEMIX, "record", "-o", "trace.parquet", "--", *program]

@@ -109,6 +109,7 @@ def prepare(trace: Trace) -> Ingredient:
     order = np.r_[front[by_cut], back[np.argsort(piece, kind="stable")]]
 
     opened = _openings(rows)
+    _pin_offsets(rows, opened < 0)
     _set_samples_apart(rows)
     rows = take(rows, order)
     rows["opened"] = np.r_[np.argsort(order, kind="stable"), -1][opened[order]]
@@ -136,6 +137,15 @@ def _rows(trace: Trace) -> Columns:
         "sampled": sampled,
         "unasked": unasked_data(trace) | pushed,
     }
+
+
+def _pin_offsets(rows: Columns, never_opened: Mask) -> None:
+    """With no open to rewind it, each copy would go on where the last left off, and the dummy file would grow."""
+    which = np.flatnonzero(
+        is_kind(rows, "file_read", "file_write") & never_opened & (rows["offset"] < 0) & ~rows["sampled"]
+    )
+    amount = pd.Series(rows["amount"][which])
+    rows["offset"][which] = amount.groupby([rows["resource"][which], rows["kind"][which]]).cumsum() - amount
 
 
 def _set_samples_apart(rows: Columns) -> None:

@@ -127,6 +127,12 @@ def test_a_day_needs_no_more_files_or_standing_connections_than_an_hour(here):
     assert 1 <= len(set(net.resource) - connected) <= 3
 
 
+def test_a_file_without_opens_or_offsets_does_not_grow_with_the_copies(here):
+    tracemix.write_trace(trace_of([row(t * S, "file_write", MS, "data/log", 10) for t in range(3)]), "log.parquet")
+    writes = mixed("duration: 1min\napps: [trace: log.parquet]").actions.query("kind == 'file_write'")
+    assert set(writes.offset) == {0, 10, 20}
+
+
 def test_copies_have_their_own_threads_and_connections(here):
     actions = mixed("duration: 100s\napps: [trace: viewer.parquet]").actions.query("kind == 'net_send'")
     assert list(actions.groupby("thread", observed=True).size()) == [13] * 5
