@@ -10,6 +10,7 @@ from tracemix.errors import UserError
 from tracemix.recorder.formats.android_ids import parse_uid
 from tracemix.recorder.formats.base import UNNAMED, Parsed, uid_app
 from tracemix.recorder.formats.dumpsys.values import FIRST_APP_UID, UIDS_PER_USER
+from tracemix.recorder.formats.rows import labels
 from tracemix.traces.table import KINDS, Trace
 
 
@@ -25,8 +26,7 @@ def with_package_names(trace: Trace, uids: Mapping[str, int]) -> Trace:
 def _renamed(trace: Trace, new_names: Mapping[str, str]) -> Trace:
     if not trace.names("app").isin(new_names).any():
         return trace
-    codes, names = pd.factorize(pd.Index([new_names.get(name, name) for name in trace.names("app")]))
-    return trace.with_columns(app=pd.Categorical.from_codes(codes[trace.codes("app")], names))
+    return trace.with_columns(app=labels(trace.codes("app"), [new_names.get(n, n) for n in trace.names("app")]))
 
 
 def apps_in(trace: Trace) -> dict[str, int]:

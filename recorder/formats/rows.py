@@ -24,3 +24,8 @@ def rows(kind: Any, t_ns: Any, **columns: Any) -> Trace:
 def firsts(keys: Any) -> Mask:
     """True where a run of equal keys begins."""
     return np.r_[True, keys[1:] != keys[:-1]][: len(keys)]
+
+
+def taken(columns: dict[str, Any], which: Any) -> dict[str, Any]:
+    """Some rows of a table, which is emptied column by column so that it is never in memory twice."""
+    return {name: columns.pop(name)[which] for name in list(columns)}

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from tracemix.errors import UserError, suggest
 from tracemix.recorder.formats.base import Clock, Format, Input, Options, Parsed
 from tracemix.recorder.formats.delimited import LINE, Layout, find_table, integers, refuse_rows, text_batches
+from tracemix.recorder.formats.rows import labels
 from tracemix.traces.file import meta_from_json
 from tracemix.traces.table import (
     ANCHORS,
@@ -182,11 +183,20 @@ def _fill_defaults(columns: dict[str, Any], complete: bool) -> None:
     for name, default in NUMBER_DEFAULTS.items():
         columns[name] = np.where(columns[name] == _EMPTY, default, columns[name])
     if not complete:
+        columns["app"], columns["thread"] = _one_spelling(columns["app"]), _one_spelling(columns["thread"])
         columns["thread"] = _filled(columns["thread"], TEXT_DEFAULTS["thread"], np.True_)
         apps = columns["app"].categories.difference([""])
         app = apps[0] if len(apps) == 1 else TEXT_DEFAULTS["app"]
         columns["app"] = _filled(columns["app"], app, kinds != KIND_CODE["screen"])
         columns["resource"] = _resources(kinds, columns["resource"])
+
+
+def _one_spelling(column: pd.Categorical) -> pd.Categorical:
+    """Names that differ only in how they were typed are one name, spelt as it most often is."""
+    keys = column.categories.str.normalize("NFKC").str.casefold().str.rstrip(".")
+    order = np.argsort(np.bincount(column.codes, minlength=len(keys)), kind="stable")
+    spellings = dict(zip(keys[order], column.categories[order], strict=True))
+    return labels(column.codes, [spellings[key] for key in keys])
 
 
 def _filled(column: pd.Categorical, default: str, where: Any) -> pd.Categorical:
@@ -200,8 +210,7 @@ def _resources(kinds: Any, given: pd.Categorical) -> pd.Categorical:
     codes, pairs = pd.factorize(given.codes.astype(np.int64) * len(KINDS) + kinds)
     names = given.categories.tolist()
     full = [_resource(KINDS[pair % len(KINDS)], names[pair // len(KINDS)]) for pair in pairs.tolist()]
-    merged, distinct = pd.factorize(pd.Index(full, dtype=str))
-    return pd.Categorical.from_codes(merged[codes], distinct)
+    return labels(codes, full)
 
 
 def _resource(kind: str, name: str) -> str:

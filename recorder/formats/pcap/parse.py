@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from tracemix.recorder.formats.pcap.flows import Flows, find_flows
 from tracemix.recorder.formats.pcap.frames import NO_UID, CaptureFile, is_capture
 from tracemix.recorder.formats.pcap.packets import ACK, FIN, RST, SYN, TCP, Address, Decoder, Packets
 from tracemix.recorder.formats.pcap.streams import new_bytes
-from tracemix.recorder.formats.rows import firsts, labels, rows
+from tracemix.recorder.formats.rows import firsts, labels, rows, taken
 from tracemix.traces.table import KIND_CODE, MAX_TIME_NS, NET_KINDS, Ints, Mask, Meta, Source, Trace, sources_for
 
 _COPY_WITHIN_NS = 5 * 10**6
@@ -28,12 +27,12 @@ def parse_capture(paths: Sequence[Path], options: Options) -> Parsed:
             decoder.add(frames, number)
     packets = decoder.packets()
     _check(packets, decoder, paths[0].name)
-    packets = _taken(packets, np.argsort(packets["t_ns"], kind="stable"))
+    packets = taken(packets, np.argsort(packets["t_ns"], kind="stable"))
     zero, last = int(packets["t_ns"][0]), int(packets["t_ns"][-1])
     packets["t_ns"] -= zero
     flows = find_flows(packets, decoder.addresses, options.phone_addresses)
     kept = np.flatnonzero(flows.wanted[flows.flow])
-    packets = _taken({**packets, "flow": flows.flow, "up": flows.up}, kept[np.argsort(flows.flow[kept], kind="stable")])
+    packets = taken({**packets, "flow": flows.flow, "up": flows.up}, kept[np.argsort(flows.flow[kept], kind="stable")])
     packets = _without_copies(packets)
     connection = _connections(packets)
     figures = _count_once(packets, connection)
@@ -71,10 +70,6 @@ def _check(packets: Packets, decoder: Decoder, name: str) -> None:
         raise UserError(f"The packets in {name} span more than a year", "Cut the capture where its clock was set.")
 
 
-def _taken(packets: Packets, which: Any) -> Packets:
-    return {name: packets.pop(name)[which] for name in list(packets)}
-
-
 def _without_copies(packets: Packets) -> Packets:
     """Drop a packet that was just seen on another interface or in another file."""
     interface = packets["interface"]
@@ -85,7 +80,7 @@ def _without_copies(packets: Packets) -> Packets:
     copies = (np.diff(interface[order]) != 0) & (np.diff(packets["t_ns"][order]) < _COPY_WITHIN_NS)
     for key in keys:
         copies &= key[order][1:] == key[order][:-1]
-    return _taken(packets, np.delete(np.arange(len(order)), order[1:][copies]))
+    return taken(packets, np.delete(np.arange(len(order)), order[1:][copies]))
 
 
 def _connections(packets: Packets) -> Ints:

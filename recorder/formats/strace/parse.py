@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from tracemix.errors import UserError
 from tracemix.recorder.formats.base import Clock, Format, Input, Options, Parsed
 from tracemix.recorder.formats.dumpsys.values import FIRST_APP_UID
+from tracemix.recorder.formats.rows import taken
 from tracemix.recorder.formats.strace.actions import FILE_OPS, NET_OPS, actions, uids_of
 from tracemix.recorder.formats.strace.calls import (
     DAY_NS,
@@ -120,11 +120,7 @@ def _joined(calls: Calls, log: Log) -> Calls:
             log.texts[one] = log.texts[one].removesuffix(b"<unfinished ...>") + log.texts[other].removeprefix(
                 b" resumed>"
             )
-    return _taken(calls, flags & (UNFINISHED | RESUMED) == 0)
-
-
-def _taken(calls: Calls, which: Any) -> Calls:
-    return {name: calls.pop(name)[which] for name in list(calls)}
+    return taken(calls, flags & (UNFINISHED | RESUMED) == 0)
 
 
 def _figures(calls: Calls) -> dict[str, int | float]:
@@ -155,7 +151,7 @@ def _in_order(calls: Calls) -> Calls:
     this, following = by_thread[:-1], by_thread[1:]
     late = (calls["tid"][kept[this]] == calls["tid"][kept[following]]) & (when[this] > calls["t_ns"][kept[following]])
     when[this[late]] = calls["t_ns"][kept[following[late]]]
-    return _taken(calls, kept[np.argsort(when, kind="stable")])
+    return taken(calls, kept[np.argsort(when, kind="stable")])
 
 
 def _recorded(log: Log, trace: Trace) -> list[str]:
