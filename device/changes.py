@@ -66,9 +66,10 @@ class Changes:
         do: Command = ["settings", "put", namespace, key, value]
         self.apply(f"the setting {key}", do, ["settings", *undo])
 
-    def temporary(self, remote: str) -> str:
-        """Have a file or folder on the phone removed at the end. Returns its path."""
-        self.on_restore("a temporary file", ["rm", "-rf", remote])
+    def temporary(self, remote: str, *, last: bool = False) -> str:
+        """Have a file or folder on the phone removed at the end, or `last` of all. Returns its path."""
+        entry = Undo(uuid.uuid4().hex, "temporary files", ["rm", "-rf", remote])
+        self._write([entry, *self.pending()] if last else [*self.pending(), entry])
         return remote
 
     def reverse(self, port: int) -> None:

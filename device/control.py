@@ -31,13 +31,14 @@ def set_screen(phone: Phone, on: bool) -> None:
 
 
 def is_wireless(phone: Phone) -> bool:
-    return ":" in phone.serial or "._adb-tls-connect." in phone.serial
+    return _is_address(phone.serial)
 
 
 def drop_link(phone: Phone) -> None:
-    """End adb over Wi-Fi, whose keep-alives would keep the phone awake. No effect on a cable."""
-    if is_wireless(phone):
-        phone.client.disconnect(phone.serial)
+    """End adb over Wi-Fi, whose keep-alives would keep the phone awake. A cable's link stays."""
+    for serial, status in attached().items():
+        if status == "device" and _is_address(serial) and _is_same(phone, serial):
+            phone.client.disconnect(serial)
 
 
 def wait_until_gone(phone: Phone, timeout_s: float | None = None) -> bool:
@@ -47,6 +48,7 @@ def wait_until_gone(phone: Phone, timeout_s: float | None = None) -> bool:
 
 def wait_until_back(phone: Phone, timeout_s: float | None = None) -> bool:
     """Wait for the phone, by cable or by adb over Wi-Fi. False if the time ran out."""
+    # The same phone may return under another serial. Others are asked once, since they may be measuring.
     strangers: set[str] = set()
 
     def is_back() -> bool:
@@ -55,11 +57,10 @@ def wait_until_back(phone: Phone, timeout_s: float | None = None) -> bool:
                 phone.client.connect(phone.serial, timeout=5)
         usable = {serial for serial, status in attached().items() if status == "device"}
         for serial in sorted(usable - strangers, key=lambda other: other != phone.serial):
-            with contextlib.suppress(RunError):
-                if Phone(serial).folder == phone.folder:
-                    phone.serial = serial
-                    return True
-                strangers.add(serial)
+            if _is_same(phone, serial):
+                phone.serial = serial
+                return True
+            strangers.add(serial)
         return False
 
     return wait_for(is_back, timeout_s)
@@ -100,3 +101,14 @@ def wait_for(condition: Callable[[], bool], timeout_s: float | None) -> bool:
 
 def _screen_key(on: bool) -> list[str]:
     return ["input", "keyevent", "KEYCODE_WAKEUP" if on else "KEYCODE_SLEEP"]
+
+
+def _is_address(serial: str) -> bool:
+    return ":" in serial or "._adb-tls-connect." in serial
+
+
+def _is_same(phone: Phone, serial: str) -> bool:
+    try:
+        return serial == phone.serial or Phone(serial).folder == phone.folder
+    except RunError:
+        return False

@@ -3,7 +3,9 @@
 import contextlib
 import hashlib
 import io
+import os
 import posixpath
+import re
 import socket
 from collections.abc import Iterator
 from pathlib import Path
@@ -80,7 +82,8 @@ class Link:
         """Copy a file that no longer changes from the phone, and compare the checksums."""
         with self.guarded(f"the copy of {remote}"):
             self.adb.sync.pull_file(remote, path)
-        with path.open("rb") as copy:
+        with path.open("rb+") as copy:
+            os.fsync(copy.fileno())
             digest = hashlib.file_digest(copy, "sha1").hexdigest()
         if self.shell(["sha1sum", remote], timeout_s=300).split()[0] != digest:
             raise RunError(f"the copy of {remote} differs from the file on the phone", "Try again")
@@ -134,9 +137,14 @@ class Link:
 
     def _execute(self, line: str, stdin: bytes, out: BinaryIO, timeout_s: float) -> tuple[int, str]:
         # Closing the socket directly saves the pause that adbutils makes in `close`.
-        with self.guarded(f"`{' '.join(line.split()[:2])}`"), self._open(line, timeout_s) as link:
+        with self.guarded(_name_of(line)), self._open(line, timeout_s) as link:
             code, err = exchange(link, stdin, out)
         return code, err.decode(errors="replace")
+
+
+def _name_of(line: str) -> str:
+    plain = re.match(r"[\w-]+(?: [\w-]+)?(?= |$)", line)
+    return f"`{plain[0]}`" if plain and ";" not in line else "a command"
 
 
 def require_success(command: Command, result: Result) -> None:

@@ -5,7 +5,8 @@ import secrets
 import shutil
 import socket
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,10 @@ import psutil
 
 from tracemix.device.control import wait_for
 from tracemix.device.phone import Phone
-from tracemix.errors import RunError, UserError
+from tracemix.errors import RunError, TracemixError, UserError
 from tracemix.remote_host import control, tag
 from tracemix.remote_host.client import HostClient, format_address
+from tracemix.remote_host.process import HostProcess
 from tracemix.remote_host.script import Script
 from tracemix.replayer.phone.app import ask
 
@@ -33,7 +35,7 @@ def own_address(probe: Mapping[str, Any], network: str | None) -> str:
     if name not in probe["networks"]:
         raise UserError(
             f"the phone has no {'Wi-Fi' if network else 'network'}, and the workload uses the network",
-            "Join the Wi-Fi that this computer is on; --reverse sends TCP through adb instead",
+            "Join the Wi-Fi that this computer is on; --adb-reverse sends TCP through adb instead",
         )
     phones = [ipaddress.ip_interface(text) for text in probe["networks"][name]["addresses"]]
     phones = sorted((each for each in phones if not each.is_link_local), key=lambda each: each.version)
@@ -59,37 +61,54 @@ def _source_for(phone: ipaddress.IPv4Interface | ipaddress.IPv6Interface) -> str
         return str(link.getsockname()[0])
 
 
-def check_reach(phone: Phone, host: HostClient, network: str | None, *, udp: bool, own_host: bool) -> None:
-    """Have the app try the host from its own network, and name what is in the way."""
+@contextmanager
+def own_host(address: str, *, detached: bool) -> Iterator[HostClient]:
+    """A remote host on this computer, on the usual port if that is free, so that one firewall rule lasts."""
+    with ExitStack() as stack:
+        try:
+            client = stack.enter_context(HostProcess(address, port=control.DEFAULT_PORT, detached=detached)).client()
+        except UserError:
+            client = stack.enter_context(HostProcess(address, detached=detached)).client()
+        yield client
+
+
+@contextmanager
+def reached(phone: Phone, host: HostClient, network: str | None, *, udp: bool, is_own: bool) -> Iterator[None]:
+    """Have the app try the host from its own network, and name what is in the way.
+
+    The trial stays on the host until the block ends, since a detached host ends with its last run.
+    """
     key = secrets.token_bytes(16)
-    run = host.upload(_one_datagram_flow(key))
+    trial = host.upload(_one_datagram_flow(key))
     try:
-        datagram = tag.connection_tags(key, 1).ljust(tag.UDP_HEADER_BYTES, b"\0")
-        reach = ask(
-            phone,
-            "reach",
-            host=host.address,
-            port=host.port,
-            network=network,
-            hello=control.MAGIC.hex(),
-            datagram=datagram.hex() if udp else None,
-        )
-        where = f"the remote host at {format_address(host.address, host.port)}"
-        if reach["tcp"] == "unknown_host":
-            raise RunError(f"the phone cannot look up {host.address}", "Check its network, or give --host an address")
-        if reach["tcp"] != "ok":
-            raise RunError(f"the phone cannot reach {where} (TCP: {reach['tcp']})", _open_up(host.port, own_host))
-        if reach["answer"] != control.MAGIC.hex():
-            raise RunError(
-                f"the phone gets another program's answer from {where}",
-                "Sign in to the network, or use one without a portal or proxy",
-            )
-        if udp and not wait_for(lambda: host.report(run)["datagrams_unproved"] > 0, _DATAGRAM_PATIENCE_S):
-            raise RunError(
-                f"the phone reaches {where} by TCP, but its UDP does not arrive", _open_up(host.port, own_host)
-            )
+        datagram = tag.connection_tags(key, 1).ljust(tag.UDP_HEADER_BYTES, b"\0").hex() if udp else None
+        extras = {"host": host.address, "network": network, "hello": control.MAGIC.hex(), "datagram": datagram}
+        _check_tcp(ask(phone, "reach", {**extras, "port": host.port}), host, is_own)
+        if udp and not wait_for(lambda: host.report(trial)["datagrams_unproved"] > 0, _DATAGRAM_PATIENCE_S):
+            raise RunError(f"the phone's TCP reaches {_name(host)}, but its UDP does not", _open_up(host.port, is_own))
+        yield
     finally:
-        host.forget(run)
+        with suppress(TracemixError):
+            host.forget(trial)
+
+
+def _check_tcp(reach: Mapping[str, Any], host: HostClient, is_own: bool) -> None:
+    if reach["tcp"] == "unknown_host":
+        raise RunError(f"the phone cannot look up {host.address}", "Check its network, or give --host an address")
+    if reach["tcp"] != "ok":
+        is_loopback = not is_own and host.address.startswith(("127.", "localhost", "::1"))
+        remedy = "On the phone that address is the phone itself: give --host the server's own"
+        cause = f"the phone cannot reach {_name(host)} (TCP: {reach['tcp']})"
+        raise RunError(cause, remedy if is_loopback else _open_up(host.port, is_own))
+    if reach["answer"] != control.MAGIC.hex():
+        raise RunError(
+            f"something other than {_name(host)} answers the phone",
+            "Sign in to the network, or use one without a portal or proxy",
+        )
+
+
+def _name(host: HostClient) -> str:
+    return f"the remote host at {format_address(host.address, host.port)}"
 
 
 def _one_datagram_flow(key: bytes) -> Script:
@@ -97,8 +116,8 @@ def _one_datagram_flow(key: bytes) -> Script:
     return Script(key, np.ones(1, bool), np.zeros(2, np.int64), none, none, none, none, duration_ns=0)
 
 
-def _open_up(port: int, own_host: bool) -> str:
-    if not own_host:
+def _open_up(port: int, is_own: bool) -> str:
+    if not is_own:
         return f"A firewall is in the way: open TCP and UDP port {port} on that server, and check the phone's network"
     return (
         "A firewall is in the way, or the Wi-Fi keeps its clients apart, as guest and campus networks do. "

@@ -66,6 +66,8 @@ class App:
             self._wipe()
             if extras.get("network", "wifi") not in self.networks and "network" in extras:
                 raise Failure("no_network", f"no {extras['network']} network")
+            if action == "replay" and PACKAGE not in self.standin.android.doze_exempt:
+                raise Failure("grant", "the app is not on Doze's allow list")
             if action == "replay":
                 self.replay = app_replay.Replay(self, extras, folder)
                 status = self.replay.run()

@@ -70,6 +70,7 @@ class Replay:
         self.started = threading.Event()
         self._app, self._android, self._folder = app, app.standin.android, folder
         self._error = None
+        self._told = False
         self._zero = None
         lacking = {"nfc": "absent", "location": app.location, "ble_scan": app.bluetooth}
         missing = ",".join(kind for kind, state in lacking.items() if state != "ok")
@@ -80,6 +81,7 @@ class Replay:
         return self._engine.poll() is None
 
     def tell(self, line):
+        self._told = True
         with contextlib.suppress(OSError, ValueError):
             self._engine.stdin.write(f"{line}\n".encode())
             self._engine.stdin.flush()
@@ -114,6 +116,9 @@ class Replay:
         is_tied = {None: lambda: False, "cable": lambda: self._android.battery["plugged"], "link": link.exists}
         while self.is_alive() and is_tied[self.extras.get("wait")]():
             time.sleep(0.02)
+        with contextlib.suppress(OSError):
+            if not self._told and self.is_alive():
+                self._status("running")
         if not self._android.admins:
             self.fail("screen", "the app may not switch the screen off")
         self.tell("go")
@@ -122,7 +127,6 @@ class Replay:
         self._zero = int(zero)
         self._first = reading(self._android, time.monotonic_ns() - self._zero)
         self._set_screen(False)
-        self._status("running")
         self.started.set()
 
     def _on_begin(self, kind):

@@ -1,0 +1,42 @@
+"""What the app saw of a run, as entries for run.json."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tracemix.replayer.phone.app import Status
+
+APP_REPORT = "phone.json"
+
+
+def facts_of(
+    status: Status, report: Mapping[str, Any], engine: Mapping[str, Any], notes: Sequence[str], *, adb_reverse: bool
+) -> dict[str, Any]:
+    """`report` is the app's and `engine` the engine's own; each is empty if it was never written."""
+    notes, faults = list(notes), []
+    if problem := status.problem():
+        # Where the engine's own account fails the run, the app's adds the remedy, not a second failure.
+        is_counted = "zero_ns" in engine and (engine.get("error") or engine["state"] == "running")
+        (notes if is_counted else faults).append(_sentence(str(problem)))
+    notes += [_sentence(f"not exercised: {text}") for text in report.get("not_exercised", [])]
+    notes += [_sentence(text) for text in report.get("substitutes", [])]
+    if report.get("plugged_during_run"):
+        notes.append("The phone was plugged in, so its battery gives no energy figure and it may not have slept.")
+    if report.get("battery_saver_changed"):
+        notes.append("Battery Saver was switched during the run.")
+    if adb_reverse:
+        notes.append("The traffic went through adb, not the phone's radio, so the run lacks the radio's energy.")
+    return {
+        "phone": {key: value for key, value in report.items() if key != "network"},
+        "network": {
+            **report.get("network", {}),
+            **({"type": "adb"} if adb_reverse else {}),
+            "adb_reverse": adb_reverse,
+        },
+        "engine": {"asleep_s": report["asleep_ns"] / 1e9} if "asleep_ns" in report else {},
+        "notes": notes,
+        "faults": faults,
+    }
+
+
+def _sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:].rstrip('.')}."

@@ -1,0 +1,34 @@
+"""Fetch an unplugged or interrupted run or recording from a phone."""
+
+import shlex
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+import tracemix
+from tracemix.commands import Outcome, add_output
+from tracemix.commands._runs import run_outcome
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--device", metavar="SERIAL", help="the phone, if several are attached")
+    add_output(parser, "PATH", "put the oldest result here, not where its own command named", required=False)
+    parser.add_argument("--discard", action="store_true", help="end and delete what waits, and put the phone back")
+
+
+def run(args: Namespace) -> Outcome:
+    result = tracemix.collect(device=args.device, output=args.output, force=args.force, discard=args.discard)
+    outcomes = [_outcome(each) for each in result["collected"]]
+    lines = [each.text for each in outcomes]
+    lines += [f"Discarded the {each['kind']} for {each['output']}." for each in result["discarded"]]
+    code = max((each.code for each in outcomes), default=0)
+    return Outcome(result, "\n\n".join(lines) or "The phone holds nothing to collect.", code)
+
+
+def _outcome(collected: dict[str, Any]) -> Outcome:
+    from tracemix.traces.run import Run
+
+    if collected["kind"] == "run":
+        return run_outcome(Run(Path(collected["output"]), collected))
+    lines = [f"Recorded {collected['actions']:,} actions.", *collected["notes"]]
+    return Outcome(collected, "\n".join([*lines, f"Next: tracemix info {shlex.quote(collected['output'])}"]))
