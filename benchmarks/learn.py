@@ -100,7 +100,7 @@ def score(app: str, seen: list[Trace], unseen: list[Trace], folder: Path) -> lis
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=int, default=40, help="the length of each recording")
-    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--first-seed", type=int, default=200, help="seeds below 200 were used in development")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the recordings for another run")
     args = parser.parse_args()
     rows = []

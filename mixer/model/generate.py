@@ -1,22 +1,18 @@
 """Draws a new trace from a model: a walk through its states, with pauses and sizes varied."""
 
-from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from tracemix.mixer.arrays import Columns, generator, stack
-from tracemix.mixer.copies import check_copies, excerpts
+from tracemix.mixer.copies import excerpts
 from tracemix.mixer.ingredient import Ingredient, prepare
 from tracemix.mixer.model.format import Episodes, episodes_of
+from tracemix.mixer.model.walk import VARIATION, walk
 from tracemix.mixer.pour import Portion, pour
 from tracemix.traces.labels import resource_classes
-from tracemix.traces.table import ANCHOR_TYPE, Ints, Source, Trace, concat, make_trace
-
-VARIATION = 0.1
-"""The standard deviation of the logarithm of the factor on a pause or a size."""
-_LAUNCH = -1
+from tracemix.traces.table import ANCHOR_TYPE, Source, Trace, concat, make_trace
 
 
 def generate(model: Trace, foreground_ns: int, background_ns: int, *seed: object) -> Trace:
@@ -42,50 +38,11 @@ def generate(model: Trace, foreground_ns: int, background_ns: int, *seed: object
 def _copies(
     ingredient: Ingredient, episodes: Episodes, in_front: int, at_ns: int, length_ns: int, random: np.random.RandomState
 ) -> Columns:
-    chosen, lengths = _walk(episodes, np.flatnonzero(episodes.in_front == in_front), length_ns, random)
+    chosen, lengths = walk(episodes, np.flatnonzero(episodes.in_front == in_front), length_ns, random)
     begins = np.cumsum(lengths) - lengths
     lengths[-1] = length_ns - begins[-1]
     start = episodes.start_ns[chosen]
     return excerpts(ingredient, start, start + np.minimum(lengths, episodes.length_ns[chosen]), at_ns + begins)
-
-
-def _walk(episodes: Episodes, own: Ints, length_ns: int, random: np.random.RandomState) -> tuple[Ints, Ints]:
-    """After each episode comes one that followed its state in some recording.
-
-    They are dealt like cards, none twice before all have come, which keeps long-run rates at the recorded ones.
-    An app's launch can outweigh all its other work, so first episodes are not left to chance: one comes at the
-    start, and again after each mean length of a recording.
-    """
-    check_copies(length_ns / episodes.length_ns[own].mean(), "duration", "Shorten it.")
-    state, lengths, pauses = episodes.state.tolist(), episodes.length_ns.tolist(), episodes.free_pause_ns.tolist()
-    openers = own[episodes.opens_recording[own] > 0]
-    followers = _followers(episodes, own) | {_LAUNCH: (openers if len(openers) else own).tolist()}
-    relaunch_ns = int(episodes.length_ns[own].sum()) // len(openers) + 1 if len(openers) else length_ns
-    decks: dict[int, list[int]] = defaultdict(list)
-    walk, elapsed, launches, now = [], 0, 0, _LAUNCH
-    while elapsed < length_ns:
-        if elapsed >= launches * relaunch_ns or now not in followers:
-            now, launches = _LAUNCH, launches + 1
-        if not decks[now]:
-            decks[now] = random.permutation(followers[now]).tolist()
-        episode = decks[now].pop()
-        factor = random.lognormal(-(VARIATION**2) / 2, VARIATION)
-        walk.append((episode, lengths[episode] + round(pauses[episode] * (factor - 1))))
-        now, elapsed = state[episode], elapsed + walk[-1][1]
-    chosen, taken = np.array(walk).T
-    return chosen, taken
-
-
-def _followers(episodes: Episodes, own: Ints) -> dict[int, list[int]]:
-    """For each state, the episodes that came next. A recording's end leads back to its middle, past its launch."""
-    followers: dict[int, list[int]] = defaultdict(list)
-    recording = np.cumsum(episodes.opens_recording)[own]
-    for run in np.split(own, np.flatnonzero(np.diff(recording)) + 1):
-        again = run[len(run) // 2] if episodes.opens_recording[run[0]] else run[0]
-        for episode, follower in zip(run, [*run[1:], again], strict=True):
-            if not episodes.opens_recording[follower]:
-                followers[int(episodes.state[episode])].append(int(follower))
-    return followers
 
 
 def _with_states_joined(trace: Trace) -> Trace:
