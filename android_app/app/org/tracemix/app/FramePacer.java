@@ -1,40 +1,76 @@
 package org.tracemix.app;
 
 import android.os.SystemClock;
+import java.util.ArrayList;
+import java.util.List;
 
-/** Says when the next frame is due, so that a rate is kept on a display of any refresh rate. */
+/** Spreads each row's frames over its duration, so that their number is kept on a display of any refresh rate. */
 final class FramePacer {
     /** Frames missed for longer are dropped, as an app drops them, and not drawn in a burst. */
     private static final double MOST_BEHIND_MS = 100;
 
-    private double periodMs;
-    private double dueMs;
+    private static final class Row {
+        double dueMs;
+        double periodMs;
+        long left;
+    }
+
+    private final List<Row> rows = new ArrayList<>();
+    private long planned;
     private long drawn;
 
-    synchronized void setRate(double framesPerSecond) {
-        double period = framesPerSecond > 0 ? 1000 / framesPerSecond : 0;
-        if (period != periodMs) {
-            periodMs = period;
-            dueMs = SystemClock.uptimeMillis();
+    synchronized void add(long frames, long durationNs) {
+        earliest(); // drops the rows that passed while nothing could be drawn
+        if (frames > 0) {
+            Row row = new Row();
+            row.dueMs = SystemClock.uptimeMillis();
+            row.periodMs = Math.max(durationNs, 1) / 1e6 / frames;
+            row.left = frames;
+            rows.add(row);
+            planned += frames;
         }
+    }
+
+    synchronized void clear() {
+        rows.clear();
     }
 
     /** Milliseconds until the next frame, or -1 while none is wanted. */
     synchronized long delayMs() {
-        return periodMs == 0 ? -1 : (long) Math.ceil(Math.max(0, dueMs - SystemClock.uptimeMillis()));
+        Row row = earliest();
+        return row == null ? -1 : (long) Math.ceil(Math.max(0, row.dueMs - SystemClock.uptimeMillis()));
     }
 
     /** Counts a frame if one is due. */
     synchronized boolean takeFrame() {
-        if (delayMs() != 0) {
+        Row row = earliest();
+        if (row == null || row.dueMs > SystemClock.uptimeMillis()) {
             return false;
         }
         drawn++;
-        dueMs = Math.max(dueMs, SystemClock.uptimeMillis() - MOST_BEHIND_MS) + periodMs;
+        row.left--;
+        row.dueMs += row.periodMs;
         return true;
     }
 
-    synchronized long drawn() {
-        return drawn;
+    synchronized void addTo(Fields report) {
+        report.with("frames_planned", planned).with("frames_drawn", drawn);
+    }
+
+    private Row earliest() {
+        double oldestMs = SystemClock.uptimeMillis() - MOST_BEHIND_MS;
+        Row earliest = null;
+        for (int i = rows.size() - 1; i >= 0; i--) {
+            Row row = rows.get(i);
+            long missed = (long) Math.ceil(Math.max(0, oldestMs - row.dueMs) / row.periodMs);
+            row.left -= missed;
+            row.dueMs += missed * row.periodMs;
+            if (row.left <= 0) {
+                rows.remove(i);
+            } else if (earliest == null || row.dueMs <= earliest.dueMs) {
+                earliest = row;
+            }
+        }
+        return earliest;
     }
 }

@@ -13,6 +13,8 @@ import org.tracemix.engine.Plan;
 
 /** A replay from the phone's side: gets the phone ready, lets the engine run, and reports what the phone saw. */
 final class ReplayJob extends Job implements Failure.Listener {
+    private static final long FIRST_ROW_MS = 1500;
+
     final Screen screen;
     final BatteryLog battery;
     final Handler callbacks;
@@ -90,13 +92,13 @@ final class ReplayJob extends Job implements Failure.Listener {
             if (request.waitFor != null) {
                 awaitRelease();
             }
-            folder.writeStatus("running", null);
             show("Replaying");
             screen.takeControl();
             while (!screen.followsPlan()) {
                 pause(Long.MAX_VALUE); // the screen's own check ends a wait that is too long
             }
             network.start();
+            folder.writeStatus("running", null);
         } catch (Failure cause) {
             failed(cause);
         } catch (CancellationException stoppedEarly) {
@@ -108,6 +110,7 @@ final class ReplayJob extends Job implements Failure.Listener {
         zeroNs = zero;
         long untilZeroMs = (zero - SystemClock.elapsedRealtimeNanos()) / 1_000_000;
         report.with("time_zero_boot_ns", zero).with("time_zero_unix_ms", System.currentTimeMillis() + untilZeroMs);
+        screen.endEarlyLightIn(untilZeroMs + FIRST_ROW_MS);
         battery.start();
         awake.release();
     }

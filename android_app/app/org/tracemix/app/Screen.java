@@ -24,12 +24,10 @@ final class Screen extends BroadcastReceiver {
     private final class Claim implements Held {
         final boolean lights;
         final int brightness;
-        final double framesPerSecond;
 
-        Claim(boolean lights, int brightness, double framesPerSecond) {
+        Claim(boolean lights, int brightness) {
             this.lights = lights;
             this.brightness = brightness;
-            this.framesPerSecond = framesPerSecond;
         }
 
         @Override
@@ -38,6 +36,7 @@ final class Screen extends BroadcastReceiver {
         }
     }
 
+    final FramePacer pacer = new FramePacer();
     private final Context context;
     private final Handler main;
     private final Failure.Listener failures;
@@ -46,8 +45,7 @@ final class Screen extends BroadcastReceiver {
     private final PowerManager.WakeLock waking;
     private final List<Claim> claims = new ArrayList<>();
     private final List<String> faults = new ArrayList<>();
-    private final FramePacer pacer = new FramePacer();
-    private Held opening;
+    private volatile Held opening;
     private ReplayActivity activity;
     private long bridgedUntilMs;
     private boolean controlling;
@@ -78,7 +76,19 @@ final class Screen extends BroadcastReceiver {
 
     /** Lights the screen ahead of the plan's first row, which then takes over. */
     synchronized void lightEarly(int brightness) {
-        opening = claim(true, brightness, 0);
+        opening = claim(true, brightness);
+    }
+
+    /** Ends the early light if no row has taken over by then. */
+    synchronized void endEarlyLightIn(long delayMs) {
+        main.postDelayed(new Runnable() {
+            @Override
+            public void run() {
+                if (opening != null) {
+                    opening.release();
+                }
+            }
+        }, delayMs);
     }
 
     synchronized void takeControl() {
@@ -96,14 +106,14 @@ final class Screen extends BroadcastReceiver {
             context.unregisterReceiver(this);
             main.removeCallbacks(update);
             main.removeCallbacks(check);
-            pacer.setRate(0);
+            pacer.clear();
             lit.release();
             waking.release();
         }
     }
 
-    synchronized Held claim(boolean lights, int brightness, double framesPerSecond) {
-        Claim claim = new Claim(lights, brightness, framesPerSecond);
+    synchronized Held claim(boolean lights, int brightness) {
+        Claim claim = new Claim(lights, brightness);
         claims.add(claim);
         if (lights) {
             claims.remove(opening);
@@ -117,9 +127,8 @@ final class Screen extends BroadcastReceiver {
     }
 
     private synchronized void remove(Claim claim) {
-        claims.remove(claim);
-        if (claim.framesPerSecond > 0) {
-            pacer.setRate(frameRate());
+        if (!claims.remove(claim)) {
+            return;
         }
         if (claim.lights) {
             bridgedUntilMs = SystemClock.uptimeMillis() + BRIDGE_MS;
@@ -146,7 +155,8 @@ final class Screen extends BroadcastReceiver {
     }
 
     synchronized void addTo(Fields report) {
-        report.with("frames_drawn", pacer.drawn()).with("screen_faults", faults);
+        pacer.addTo(report);
+        report.with("screen_faults", faults);
     }
 
     @Override
@@ -168,7 +178,6 @@ final class Screen extends BroadcastReceiver {
                 switchOff();
             }
         }
-        pacer.setRate(frameRate());
         dress();
         watch();
     }
@@ -193,14 +202,6 @@ final class Screen extends BroadcastReceiver {
         return false;
     }
 
-    private double frameRate() {
-        double rate = 0;
-        for (Claim claim : claims) {
-            rate += claim.framesPerSecond;
-        }
-        return rate;
-    }
-
     private void dress() {
         if (activity != null && on && isClaimed()) {
             int brightness = 0;
@@ -219,6 +220,8 @@ final class Screen extends BroadcastReceiver {
         boolean matches = matches();
         if (on && matches || !isClaimed()) {
             waking.release();
+        } else if (on) {
+            waking.acquire(); // or a screen switched off by hand would suspend the phone before the check
         }
         if (matches) {
             main.removeCallbacks(check);

@@ -2,10 +2,7 @@ package org.tracemix.app;
 
 import android.content.Context;
 import android.os.Debug;
-import java.lang.reflect.InvocationHandler;
-import java.lang.reflect.Method;
-import java.lang.reflect.Proxy;
-import org.tracemix.engine.Platform;
+import java.util.function.LongSupplier;
 import org.tracemix.engine.Speed;
 import org.tracemix.engine.Work;
 
@@ -37,27 +34,21 @@ final class SmallJobs {
         }
     }
 
-    static final class MeasureSpeed extends Job {
+    static final class MeasureSpeed extends Job implements LongSupplier {
         MeasureSpeed(Context context, JobFolder folder) {
             super(context, folder);
         }
 
         @Override
         String work() throws Exception {
-            double speed = Speed.measure(cpuClock());
+            double speed = Speed.measure(this);
             folder.write("speed.json", new Fields().with("art/" + Work.VERSION, speed));
             return "done";
         }
 
-        /** The measurement asks a platform for nothing but the thread's CPU time. */
-        private static Platform cpuClock() {
-            InvocationHandler cpuTime = new InvocationHandler() {
-                @Override
-                public Object invoke(Object proxy, Method method, Object[] arguments) {
-                    return Debug.threadCpuTimeNanos();
-                }
-            };
-            return (Platform) Proxy.newProxyInstance(Platform.class.getClassLoader(), new Class<?>[] {Platform.class}, cpuTime);
+        @Override
+        public long getAsLong() {
+            return Debug.threadCpuTimeNanos();
         }
     }
 }

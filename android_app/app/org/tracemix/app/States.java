@@ -104,11 +104,12 @@ final class States implements BleScanner.Listener {
             case "ble_scan":
                 return scanner.start(resourceClass);
             case "screen":
-                return screen.claim(true, (int) Math.min(amount, 255), 0);
+                return screen.claim(true, (int) Math.min(amount, 255));
             case "foreground":
                 return foreground();
             case "frames":
-                return screen.claim(!screenRecorded, 0, durationNs > 0 ? amount * 1e9 / durationNs : 0);
+                screen.pacer.add(amount, durationNs);
+                return screen.claim(!screenRecorded, 0);
             default:
                 throw new NotExercised("not replayed on a phone");
         }
@@ -123,7 +124,7 @@ final class States implements BleScanner.Listener {
     }
 
     private Held foreground() {
-        final Held shown = screen.claim(!screenRecorded, 0, 0);
+        final Held shown = screen.claim(!screenRecorded, 0);
         workers.foregroundRows(1);
         return new Held() {
             @Override

@@ -16,7 +16,7 @@ public final class Main {
 
     public static void main(String[] args) {
         if (args.length == 1 && args[0].equals("speed")) {
-            System.out.println(Math.round(Speed.measure(new DesktopPlatform(null))));
+            System.out.println(Math.round(Speed.measure(new DesktopPlatform(null)::threadCpuNs)));
         } else if (args.length == 4 && args[0].equals("run")) {
             System.exit(run(new File(args[1]), new File(args[2]), new File(args[3])));
         } else {

@@ -1,6 +1,7 @@
 package org.tracemix.engine;
 
 import java.util.Arrays;
+import java.util.function.LongSupplier;
 
 /** Measures the CPU reference speed. */
 public final class Speed {
@@ -12,22 +13,22 @@ public final class Speed {
     private Speed() {}
 
     /** Iterations of {@link Work} for each second of thread CPU time. */
-    public static double measure(Platform platform) {
+    public static double measure(LongSupplier threadCpuNs) {
         Work.warm();
-        long start = platform.threadCpuNs();
-        while (platform.threadCpuNs() - start < RAMP_NS) {
+        long start = threadCpuNs.getAsLong();
+        while (threadCpuNs.getAsLong() - start < RAMP_NS) {
             Work.spin(ITERATIONS);
         }
         // Windows counts CPU time in steps of 16 ms, so a sample runs until the clock has moved.
         double[] speeds = new double[SAMPLES];
-        long before = platform.threadCpuNs();
+        long before = threadCpuNs.getAsLong();
         for (int i = 0; i < SAMPLES; i++) {
             long iterations = 0;
             long after = before;
             while (after == before) {
                 Work.spin(ITERATIONS);
                 iterations += ITERATIONS;
-                after = platform.threadCpuNs();
+                after = threadCpuNs.getAsLong();
             }
             speeds[i] = iterations * 1e9 / (after - before);
             before = after;

@@ -1,0 +1,85 @@
+"""The real engine on a virtual phone that suspends whenever it may: hours of standby, and a day in a small heap."""
+
+import json
+
+import numpy as np
+import pytest
+
+from tests.android_app.jvm import SOURCES, TEST_SOURCES, compile_java, run_java
+from tests.android_app.plans import row, write_plan
+from tests.android_app.workloads import day, standby
+from tests.traces.make import MS, S, trace_of
+from tracemix.replayer.log import DONE, read_log
+from tracemix.replayer.steps import STATE_OFF
+
+
+@pytest.fixture(scope="module")
+def classes(need, tmp_path_factory):
+    need("javac")
+    return compile_java([SOURCES / "engine", TEST_SOURCES / "virtual"], tmp_path_factory.mktemp("virtual"))
+
+
+@pytest.fixture
+def replay(classes, tmp_path):
+    """Gives the engine's log, and the virtual phone's account with the engine's own under "engine"."""
+
+    def run(trace, **settings):
+        plan = write_plan(trace, tmp_path / "plan", **settings)
+        done = run_java([classes], "-Xmx128m", "org.tracemix.virtual.VirtualPhone", tmp_path, timeout=280)
+        assert done.returncode == 0, done.stderr
+        account = {**json.loads(done.stdout), "engine": json.loads((tmp_path / "result.json").read_text())}
+        assert (account["state"], account["engine"]["failure_reasons"]) == ("done", {}), account
+        log = read_log(tmp_path / "log.bin", plan.workload, plan.rows)
+        (tmp_path / "log.bin").unlink()
+        assert log.steps_missing == 0
+        assert (log.status == DONE).all()
+        assert account["locks_left"] == 0
+        return log, account
+
+    return run
+
+
+def delays_ms(log, *anchors):
+    """How long after its time in the trace each row with one of these anchors began."""
+    chosen = log.workload.actions["anchor"].isin(anchors).to_numpy()[log.row] & (log.operation != STATE_OFF)
+    return (log.records["start"][chosen] - log.workload.ints("t_ns")[log.row[chosen]]) / MS
+
+
+@pytest.mark.parametrize(("timing", "seed"), [("anchored", 1), ("anchored", 2), ("absolute", 3)])
+def test_eight_hours_of_standby_keep_time_and_let_the_phone_sleep(replay, timing, seed):
+    run_ns = 8 * 3600 * S
+    log, account = replay(standby(8, seed), timing=timing, cpu="time")
+    timers, pushes = delays_ms(log, "start", "alarm", "job", "periodic", "idle"), delays_ms(log, "push")
+    print(f"{len(timers)} timers, at most {timers.max():.1f} ms late; {len(pushes)} pushes, {pushes.max()}; {account}")
+    assert len(timers) > 500
+    assert 0 <= timers.min() <= timers.max() <= 50
+    assert len(pushes) > 50
+    assert 0 <= pushes.min() <= pushes.max() <= 200
+    assert account["added_awake_ns"] <= 0.01 * run_ns
+    assert account["asleep_ns"] >= 0.98 * run_ns
+    assert account["engine"]["own_lock_ns"] == pytest.approx(account["own_lock_ns"], rel=0.01)
+
+
+def test_a_pause_inside_a_sequence_ends_on_time_with_or_without_an_alarm(replay):
+    starts = [0, 100, 1100, 5100, 12_000, 72_000]
+    log, _ = replay(trace_of([row("cpu", t, 1, amount=MS, sequence=0) for t in starts]), cpu="time")
+    assert np.sort(log.records["start"]) / MS == pytest.approx(starts, abs=50)
+
+
+def test_a_slow_reply_is_awaited_asleep(replay):
+    rows = [
+        row("net_send", 0, 0, "tcp/c1", 100, sequence=0),
+        row("net_recv", 60_000, 0, "tcp/c1", 100, sequence=0),
+        row("cpu", 60_001, 5, amount=5 * MS, sequence=0),
+    ]
+    log, account = replay(trace_of(rows), cpu="time")
+    assert log.end_ns / MS == pytest.approx(60_006, abs=150)
+    assert account["asleep_ns"] > 59 * S
+
+
+def test_a_day_of_five_million_actions_fits_128_mb_and_never_reads_the_plan_again(replay):
+    trace = day(5_000_000, seed=1)
+    log, account = replay(trace)
+    print(account)
+    assert len(np.unique(log.row)) == len(trace) == 5_000_000
+    assert account["engine"]["end_ns"] - account["engine"]["zero_ns"] >= 86_400 * S
