@@ -21,7 +21,7 @@ from tracemix.recorder.phone.owners import Owners
 from tracemix.recorder.phone.raw import CAPTURE, FRIDA, PERFETTO, SAMPLES, Setup, read_setup
 from tracemix.recorder.phone.samples import Samples
 from tracemix.recorder.phone.states import history_states
-from tracemix.traces.table import STATE_KINDS, Meta, Trace, make_trace
+from tracemix.traces.table import FILE_KINDS, STATE_KINDS, Meta, Source, Trace, make_trace
 from tracemix.traces.units import format_bytes, format_duration
 
 _COUNTERS_RANK, _STATES_RANK, _FRIDA_RANK = 20, 65, 95
@@ -30,37 +30,44 @@ _COUNTERS_RANK, _STATES_RANK, _FRIDA_RANK = 20, 65, 95
 def assemble(folder: Path, *, samples_only: bool = False) -> Parsed:
     """The trace, with real names, on a clock whose `boot_ns` is its time zero. `samples_only` is for live totals."""
     setup = read_setup(folder)
-    recording = _Assembly(folder, setup, Samples(folder / SAMPLES, setup.token))
-    return recording.merged(samples_only)
+    recording = _Assembly(folder, setup, Samples(folder / SAMPLES, setup.token), samples_only)
+    return recording.merged()
 
 
 class _Assembly:
-    def __init__(self, folder: Path, setup: Setup, samples: Samples) -> None:
+    def __init__(self, folder: Path, setup: Setup, samples: Samples, samples_only: bool) -> None:
         if not samples["start"]:
             raise RunError("the recording ended before it had begun", "Record again")
         self._folder, self._setup, self._samples = folder, setup, samples
         self._owners = Owners(setup, samples)
         self._notes = list(setup.notes)
-        self._start = samples["start"][0].ns
+        self._samples_only = samples_only
+        self._hooked = [] if samples_only else list(_read_hooks(folder / FRIDA))
         self._end = (samples["end"] or samples.all)[-1].ns
-        if not samples["end"]:
+        # The trace begins once Frida is attached, so that one source covers each kind throughout.
+        self._start = max([samples["start"][0].ns, *(zero for _, zero in self._hooked if zero < self._end)])
+        if not samples["end"] and not samples_only:
             self._notes.append("The recording was cut short; the trace holds what had arrived.")
         if setup.duration_ns is not None:
             self._end = min(self._end, self._start + setup.duration_ns)
         if samples.jumps:
             self._notes.append("The phone's wall clock was set during the recording; the trace is not affected.")
 
-    def merged(self, samples_only: bool) -> Parsed:
-        states, counters = list(self._states()), list(self._counters())
-        exact = []
-        if not samples_only:
-            exact = list(self._perfetto(states))
-            exact += [*self._capture(), *self._frida(states)]
+    def merged(self) -> Parsed:
+        states, exact = list(self._states()), []
+        edges = precise.logged_edges(self._samples, self._owners)
+        if not self._samples_only:
+            exact = [*self._perfetto(edges), *self._capture()]
+        for shell in states:
+            shell.trace = precise.sharpened(shell.trace, shell.clock.boot_ns or 0, edges)
+        exact += self._with_frida(states)
+        counters = list(self._counters())
         frame = Parsed("", make_trace({"t_ns": []}, Meta(self._end - self._start)), Clock(boot_ns=self._start), rank=0)
-        # All sources share time zero, so that they can be compared row by row.
         sources = [source for source in (*exact, *states, *counters) if source.trace.meta.duration_ns]
         trace = merge([frame, *sources]).trace
         notes = [note for note in trace.meta.notes if " gave way to " not in note]
+        if trace.meta.sources.get("net_recv", Source("")).quality == "exact":
+            notes = [note for note in notes if "payload is estimated" not in note]
         details = {"apps": self._owners.apps, "cpu_weighted": trace.meta.details.get("cpu_weighted", False)}
         if self._owners.services:
             details["services"] = self._owners.service_totals(trace)
@@ -103,8 +110,8 @@ class _Assembly:
             name = next(iter(states.sources.values())).name
             yield self._placed(Parsed(name, trace, rank=_STATES_RANK), states.start * MS_NS)
 
-    def _perfetto(self, states: list[Parsed]) -> Iterator[Parsed]:
-        """Its work and frames. Its other states only sharpen the times in `states`, which miss nothing."""
+    def _perfetto(self, edges: precise.Edges) -> Iterator[Parsed]:
+        """Its work and frames. Its other states lack those from before the start, so they only go into `edges`."""
         if not self._setup.has_perfetto:
             return
         cores = {number: Core(capacity, khz) for number, capacity, khz in self._setup.cores}
@@ -114,10 +121,16 @@ class _Assembly:
             self._notes.append("Perfetto wrote nothing that can be read, so the sampled sources stand in.")
             return
         work, *rest = (self._placed(source, source.clock.boot_ns or 0) for source in found)
-        yield replace(work, cut_off=False)
+        # Events of another file system than the apps' would pass for a recording of no use.
+        unseen = [kind for kind in FILE_KINDS if kind not in self._setup.perfetto_kinds]
+        sources = {kind: source for kind, source in work.trace.meta.sources.items() if kind not in unseen}
+        yield replace(
+            work, trace=work.trace.where(~work.trace.is_kind(*unseen)).with_meta(sources=sources), cut_off=False
+        )
+        if (missed := self._end - self._start - work.trace.meta.duration_ns) > 10**9 and self._samples["end"]:
+            self._notes.append(f"Perfetto lacks {format_duration(missed)}, for which the sampled sources stand in.")
         for source in rest:
-            for shell in states:
-                shell.trace = precise.sharpened(shell.trace, _on_clock_of(source, shell))
+            edges.update(precise.edges_of(source.trace, source.clock.boot_ns or 0))
             if frames := source.trace.meta.sources.get("frames"):
                 drawn = source.trace.where(source.trace.is_kind("frames")).with_meta(sources={"frames": frames})
                 yield replace(source, trace=drawn)
@@ -140,16 +153,20 @@ class _Assembly:
         trace = trace.with_meta(duration_ns=self._end - zero + lead)
         yield self._placed(replace(source, trace=trace, whole_phone=True), zero - lead)
 
-    def _frida(self, states: list[Parsed]) -> Iterator[Parsed]:
-        for folder in sorted((self._folder / FRIDA).glob("*")):
-            from tracemix.recorder.phone.frida import read_frida
+    def _with_frida(self, states: list[Parsed]) -> Iterator[Parsed]:
+        for trace, zero in self._hooked:
+            source = self._placed(Parsed("Frida", trace, rank=_FRIDA_RANK, whole_phone=False), zero)
+            for shell in states:
+                source.trace = precise.filled_in(source.trace, _on_clock_of(shell, source))
+            yield source
 
-            with contextlib.suppress(FileNotFoundError):
-                trace, zero = read_frida(folder)
-                source = self._placed(Parsed("Frida", trace, rank=_FRIDA_RANK, whole_phone=False), zero)
-                for shell in states:
-                    source.trace = precise.filled_in(source.trace, _on_clock_of(shell, source))
-                yield source
+
+def _read_hooks(folder: Path) -> Iterator[tuple[Trace, int]]:
+    for app_folder in sorted(folder.glob("*")):
+        from tracemix.recorder.phone.frida import read_frida
+
+        with contextlib.suppress(FileNotFoundError):
+            yield read_frida(app_folder)
 
 
 def _on_clock_of(source: Parsed, other: Parsed) -> Trace:
@@ -160,7 +177,7 @@ def _on_clock_of(source: Parsed, other: Parsed) -> Trace:
 
 
 def _between(trace: Trace, start: int, end: int) -> Trace:
-    """The rows from `start`, the new time zero, to `end`. What spans an edge keeps its share; a call counts where it began."""
+    """The rows from `start`, the new time zero, to `end`. A burst or sample across an edge keeps its share."""
     begins, lengths = trace.ints("t_ns"), trace.ints("dur_ns")
     divisible = trace.is_kind("cpu", "frames") | trace.is_sampled()
     reaches_in = (divisible | trace.is_kind(*STATE_KINDS)) & (begins + lengths > start)

@@ -43,13 +43,12 @@ def counted_traces(samples: Samples, start: int, end: int) -> Iterator[Trace]:
     ):
         # A dump that timed out is empty, and must not look like counters that began anew.
         taken = [sample for sample in samples[name] if sample.text.strip() or name == "cpu"]
+        # The last sample before the start stands for the start, and the first after the end for the end.
+        first = max(sum(sample.middle_ns <= start for sample in taken) - 1, 0)
+        taken = taken[first : sum(sample.middle_ns < end for sample in taken) + 1]
         if len(taken) < 2:
             continue
         times = [min(max(sample.middle_ns, start), end) - start for sample in taken]
-        if samples["end"] and taken[-1].ns >= end:
-            # The sample just after the end belongs to the last step.
-            keep = [index for index, time in enumerate(times) if time < end - start or index == len(times) - 1]
-            taken, times = [taken[index] for index in keep], [times[index] for index in keep]
         steps = [Step(before, after - before) for before, after in pairwise(times)]
         rows = [row for row in rows_of(taken, steps) if row.amount > 0]
         columns = {field: [row[index] for row in rows] for index, field in enumerate(Row._fields)}

@@ -1,6 +1,7 @@
 """Follows a recording while the cable is in: fetches its output, and shows running totals."""
 
 import logging
+import math
 import time
 
 from tracemix.recorder.phone.assemble import assemble
@@ -16,11 +17,14 @@ _TOTALS_EVERY_S = 5.0
 
 
 def follow(recording: Recording) -> None:
-    """Return when the phone has ended the recording."""
+    """Return when the duration is over."""
     began = time.monotonic()
     due = _TOTALS_EVERY_S + _FETCH_EVERY_S
     while recording.fetch():
         elapsed = time.monotonic() - began
+        # The phone does not know when Frida was attached, so it cannot end such a recording on time.
+        if recording.setup.frida and elapsed * 1e9 >= (recording.setup.duration_ns or math.inf):
+            return
         if elapsed >= due:
             log.info("%s", running_totals(assemble(recording.folder, samples_only=True).trace))
             # Each line reads all samples again, so lines get rarer as the recording grows.

@@ -45,9 +45,9 @@ def _new_entries(taken: Sequence[Sample], dumps: Sequence[LocationDump]) -> Iter
         newest = previous[-1][0] if previous else taken[0].ms
         borderline = [entry[1:] for ms, entry in previous if ms >= newest - 2 * _JITTER_MS]
         for ms, entry in timed:
-            if ms > newest + _JITTER_MS or (ms >= newest - _JITTER_MS and entry[1:] not in borderline):
-                if ms >= taken[0].ms:
-                    yield ms, entry
+            is_new = ms > newest + _JITTER_MS or (ms >= newest - _JITTER_MS and entry[1:] not in borderline)
+            if is_new and ms >= taken[0].ms:
+                yield ms, entry
         previous = timed or previous
 
 
@@ -71,6 +71,7 @@ def _sensors(taken: Sequence[Sample], end: int) -> tuple[list[Hold], str, Source
             in_use[key] = Hold("sensor", key[0], f"{types.get(key[1], 'sensor')}/{key[1]}", ms, end, period_ns)
             holds.append(in_use[key])
 
+    lists_active = any(dump.active for dump in dumps)
     periods = {(entry.uid, entry.handle): entry.period_ns for entry in dumps[0].log if entry.sign == "+"}
     for key in sorted(dumps[0].active):
         switch_on(key, 0, periods.get(key, 0))
@@ -87,7 +88,7 @@ def _sensors(taken: Sequence[Sample], end: int) -> tuple[list[Hold], str, Source
                 hold.end = ms
         # The log misses the end of an app that died, and entries that it had no room for.
         middle = (earlier + sample.ms) // 2
-        for key in in_use.keys() - dump.active:
+        for key in in_use.keys() - dump.active if lists_active else ():
             hold = in_use.pop(key)
             hold.end = max(hold.start, middle)
         for key in sorted(dump.active):

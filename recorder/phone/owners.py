@@ -49,29 +49,30 @@ class Owners:
             packages[uid % UIDS_PER_USER].append(name)
         self._names = {app_id: min(names, key=len) for app_id, names in packages.items()} | _SYSTEM_NAMES
         self._names |= {setup.uids[name] % UIDS_PER_USER: name for name in reversed(setup.packages)}
-        self.apps = list(dict.fromkeys(self._name_of_uid(uid) for uid in setup.app_uids))
-        self.services = [self._name_of_uid(uid) for uid in setup.services]
+        self.apps = list(dict.fromkeys(self.name_of_uid(uid) for uid in setup.app_uids))
+        self.services = [self.name_of_uid(uid) for uid in setup.services]
 
-    def _name_of_uid(self, uid: int) -> str:
+    def name_of_uid(self, uid: int) -> str:
         app_id = self.isolated.get(uid, uid) % UIDS_PER_USER
         app_id -= FIRST_APP_UID * (app_id in _SDK_SANDBOXES)
         return self._names.get(app_id, uid_app(app_id))
 
-    def _name(self, name: str, uids: Mapping[str, int]) -> str:
+    def name(self, name: str, uids: Mapping[str, int] | None = None) -> str:
+        """The app that a source means by `name`; `uids` are those that the source knows itself."""
         if name == UNNAMED and len(self.apps) == 1:
             return self.apps[0]
         if found := re.fullmatch(r"uid:(\d+)", name):
-            return self._name_of_uid(int(found[1]))
-        uid = self.uids.get(name, self._setup.shared_uids.get(name, uids.get(name)))
-        return name if uid is None else self._name_of_uid(uid)
+            return self.name_of_uid(int(found[1]))
+        uid = self.uids.get(name, self._setup.shared_uids.get(name, (uids or {}).get(name)))
+        return name if uid is None else self.name_of_uid(uid)
 
     def kept(self, trace: Trace, uids: Mapping[str, int]) -> Trace:
         """The rows of the apps and the services, or of everything but the recorder, under their apps' names."""
-        codes, names = pd.factorize(pd.Index([self._name(name, uids) for name in trace.names("app")], dtype=str))
+        codes, names = pd.factorize(pd.Index([self.name(name, uids) for name in trace.names("app")], dtype=str))
         if self.apps:
             wanted = names.isin([*self.apps, *self.services, UNNAMED])
         else:
-            wanted = ~names.isin([self._name_of_uid(uid) for uid in _RECORDER_UIDS])
+            wanted = ~names.isin([self.name_of_uid(uid) for uid in _RECORDER_UIDS])
         rows = codes[trace.codes("app")]
         renamed = trace.with_columns(app=pd.Categorical.from_codes(rows, names))
         return renamed.where(wanted[rows] | trace.is_kind("screen"))

@@ -15,12 +15,21 @@ PACKETS = "android.network_packets"
 FRAMES = "android.surfaceflinger.frametimeline"
 ATOMS = "android.statsd"
 _ATOMS = {"ble_scan": 2, "sensor": 5, "wakelock": 10, "screen": 29}
-_EVENTS = (
-    "sched/sched_switch sched/sched_waking task/task_newtask task/task_rename "
-    "power/cpu_frequency "
-    "f2fs/f2fs_write_begin f2fs/f2fs_write_end f2fs/f2fs_sync_file_enter f2fs/f2fs_sync_file_exit "
-    "ext4/ext4_da_write_begin ext4/ext4_da_write_end ext4/ext4_sync_file_enter ext4/ext4_sync_file_exit"
-).split()
+_EVENTS = [
+    "sched/sched_switch",
+    "sched/sched_waking",
+    "task/task_newtask",
+    "task/task_rename",
+    "power/cpu_frequency",
+    "f2fs/f2fs_write_begin",
+    "f2fs/f2fs_write_end",
+    "f2fs/f2fs_sync_file_enter",
+    "f2fs/f2fs_sync_file_exit",
+    "ext4/ext4_da_write_begin",
+    "ext4/ext4_da_write_end",
+    "ext4/ext4_sync_file_enter",
+    "ext4/ext4_sync_file_exit",
+]
 _LONGEST_MS = 7 * 86_400_000
 _TRIAL_MS = 700
 
@@ -60,7 +69,7 @@ def config(duration_ms: int | None, most_bytes: int, offered: frozenset[str], *,
 
 
 def trial(phone: Phone, setup: Setup) -> frozenset[str]:
-    """The kinds in a short trace during which the shell writes and syncs a file."""
+    """Which of `cpu`, `file_write` and `file_sync` a short trace shows of a shell that writes and syncs a file."""
     path = phone.changes.temporary(f"{setup.remote_perfetto}-trial")
     scratch = phone.changes.temporary(f"{setup.remote}-trial")
     phone.script(
@@ -76,7 +85,9 @@ def trial(phone: Phone, setup: Setup) -> frozenset[str]:
             sources = parse_perfetto(Path(folder) / PERFETTO)
         except UserError:
             return frozenset()
-    return frozenset(str(kind) for source in sources for kind in source.trace.actions["kind"].unique())
+    rows = sources[0].trace.actions
+    own = rows[(rows["kind"] == "cpu") | rows["thread"].str.startswith(("sh-", "fsync-"))]
+    return frozenset(map(str, own["kind"].unique()))
 
 
 def core_sizes(phone: Phone) -> list[list[int]]:

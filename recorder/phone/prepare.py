@@ -63,13 +63,15 @@ def _still_open(history: History, name: str) -> dict[str, None]:
     return tags
 
 
-def watch_older_locks(phone: Phone, setup: Setup) -> list[Probe]:
-    """The history knows nothing of locks taken before it was switched on, so follow these by themselves."""
+def watch_locks(phone: Phone, setup: Setup) -> list[Probe]:
+    """Follow locks taken before the history was switched on, and the exact times of the apps' own."""
     held = read_power(Lines.of(phone.run(["dumpsys", "power"]).out)).held or []
     held = [lock for lock in held if lock.level == "partial" and any(map(setup.wants, lock.beneficiaries))]
     setup.held = [list(lock) for lock in held]
-    if not held:
+    has_log = phone.api >= 30
+    if not held and not (has_log and setup.packages):
         return []
-    owners = "|".join(sorted({str(lock.uid) for lock in held}))
-    text = f"date +%z; dumpsys power | grep -E 'Wake Locks: |_WAKE_LOCK | - ({owners}) .*- REL '"
-    return [Probe("locks", text, 60 if setup.unplugged else 5 if phone.api >= 30 else 1)]
+    owners = "|".join(sorted({str(uid) for uid in (*setup.app_uids, *(lock.uid for lock in held))}))
+    changes = "ACQ|REL" if setup.packages else "REL"
+    text = f"date +%z; dumpsys power | grep -E 'Wake Locks: |_WAKE_LOCK | - ({owners}) .*- ({changes}) '"
+    return [Probe("locks", text, (10 if has_log else 1) * (6 if setup.unplugged else 1))]

@@ -1,5 +1,6 @@
 """Finds the best source for each kind on one phone."""
 
+import re
 from dataclasses import dataclass, field
 
 from tracemix.device import abilities
@@ -25,26 +26,32 @@ _NETWORK = (
 )
 _STORAGE = (
     "storaged -u | cat",
-    "dumpsys storaged --force --hours $(( (now - ${stored:-now}) / 360000 )).02 | cat; stored=$now",
+    # It lists the records of the last hours: a day's at first, then back to a minute before the previous sample.
+    "dumpsys storaged --force --hours $(( ((now - ${stored:--8640000}) / 100 + 60) * 3 ))e-4 | cat; stored=$now",
 )
 # Rounding the next start down repeats up to a second, in which the last record may still change.
 _HISTORY = """dumpsys -t 60 batterystats -c --history-start $from | cat >chunk
   echo "FROM $from"; cat chunk
   next=$(tail -n 1 chunk)
   case $next in "NEXT: "????*) next=${next#NEXT: }; from=${next%???}000;; esac"""
+_EVENTS = (
+    "logcat -d -b events -v epoch -s power_screen_state wm_set_resumed_activity am_set_resumed_activity | tail -n 100"
+)
 _PROCESSES = """ps -A -o PID,UID | grep -E ' ({uids}) *$' | while read pid uid; do
     echo "= $uid"; cat /proc/$pid/stat
     case $uid in {without_threads}) ;; *) cat /proc/$pid/task/*/stat;; esac
   done | cut -d ' ' -f 1-30"""
 _ALL_PROCESSES = "ps -A -o PID,UID; cat /proc/[0-9]*/stat | cut -d ' ' -f 1-30"
 _LOGS = {
-    "location": ("location", "provider.*:$|Request\\[|Event Log:|registration "),
+    "location": ("location", "Location Manager|provider.*:$|Request\\[|Event Log:|registration "),
     "sensorservice": ("sensors", "type: |uid|0x[0-9a-f]{8} \\|"),
     "bluetooth_manager": ("scans", "^  [A-Za-z][A-Za-z0-9_.:]*( \\(.*)?$|LE scans|Ongoing| - [0-9]+ms|ScanMode="),
 }
-# About twice what Perfetto writes for a busy eight-core phone.
+# An estimate for a busy eight-core phone, which switches threads some 6,000 times a second.
 _PERFETTO_BYTES_A_SECOND = 100_000
 _MOST_PERFETTO_BYTES = 2 * 10**9
+# As on a Pixel in use with full history, and a few times that of one idle overnight without.
+_BUSY_HISTORY_BYTES_A_SECOND, _IDLE_HISTORY_BYTES_A_SECOND = 25, 2
 _SPARE_BYTES = 50 * 10**6
 
 
@@ -77,7 +84,8 @@ def find_sources(phone: Phone, setup: Setup, offer: Offer) -> None:
     slowness = 6 if setup.unplugged else 1
     offered = _try_perfetto(phone, setup, offer)
     offer.probes.append(Probe("packages", "pm list packages -U | cat", 0))
-    if "batterystats" in services:
+    if "batterystats" in services and _history_has_room(phone, setup, offer):
+        offer.probes.append(Probe("events", _EVENTS, 10 * slowness))
         offer.probes.append(Probe("history", _HISTORY, 600 if setup.unplugged else 10))
         offer.promise("wakelock screen foreground alarm job", "exact", "batterystats")
     _add_logs(phone, offer, services, slowness)
@@ -114,11 +122,10 @@ def _try_perfetto(phone: Phone, setup: Setup, offer: Offer) -> frozenset[str]:
     if phone.api < 30 and (before := phone.properties.get(switch, "")) != "1":
         phone.changes.on_restore("Perfetto's service", ["setprop", switch, before], may_fail=True)
         phone.script(f"setprop {switch} 1; sleep 1")
-    kinds = perfetto.trial(phone, setup)
-    setup.has_perfetto = "cpu" in kinds
+    setup.perfetto_kinds = sorted(perfetto.trial(phone, setup))
     if not setup.has_perfetto:
         return frozenset()
-    offer.promise(" ".join(kinds & {"cpu", "file_write", "file_sync"}), "exact", "Perfetto")
+    offer.promise(" ".join(setup.perfetto_kinds), "exact", "Perfetto")
     setup.cores = perfetto.core_sizes(phone)
     offered = abilities.perfetto_sources(phone)
     if perfetto.PACKETS in offered:
@@ -126,6 +133,28 @@ def _try_perfetto(phone: Phone, setup: Setup, offer: Offer) -> frozenset[str]:
     if perfetto.FRAMES in offered:
         offer.promise("frames", "exact", "Perfetto")
     return offered
+
+
+def _history_has_room(phone: Phone, setup: Setup, offer: Offer) -> bool:
+    """Up to Android 9 the history is one small buffer, which stays full until Android resets it."""
+    if phone.api >= 29:
+        return True
+    header = phone.run(["dumpsys", "batterystats", "--history-start", 2**62]).out
+    found = re.search(r"\((\d+)% used, \w+ used of (\d+)KB", header)
+    if not found:
+        return True
+    room = (100 - int(found[1])) / 100 * int(found[2]) * 1024
+    seconds = (setup.duration_ns or 0) / 1e9
+    remedy = "Charge the phone fully and unplug it once, which makes Android clear it"
+    if setup.unplugged and room < seconds * _IDLE_HISTORY_BYTES_A_SECOND:
+        lasts = format_duration(max(room, 0) / _IDLE_HISTORY_BYTES_A_SECOND * 1e9)
+        raise UserError(f"the phone's battery history has room for {lasts} at best", remedy)
+    if room <= 0:
+        offer.remarks.append(f"The phone's battery history is full. {remedy}.")
+    elif room < seconds * _BUSY_HISTORY_BYTES_A_SECOND or not seconds:
+        lasts = format_duration(room / _BUSY_HISTORY_BYTES_A_SECOND * 1e9)
+        offer.remarks.append(f"The battery history has room for about {lasts} of a busy phone; its kinds end there.")
+    return room > 0
 
 
 def _add_logs(phone: Phone, offer: Offer, services: frozenset[str], slowness: int) -> None:
@@ -171,9 +200,14 @@ def _fit_into_storage(phone: Phone, setup: Setup, offer: Offer, offered: frozens
         )
     if setup.unplugged:
         offer.remarks.append(f"Android's logs are copied as they fill; the samples take up to {format_bytes(sampled)}.")
+        if re.search("mtp|ptp|rndis|midi", phone.properties.get("sys.usb.state", "")):
+            offer.remarks.append(
+                "Set the phone's USB mode to 'No data transfer' and start again: unplugging in another mode "
+                "can restart adb, which ends the recording."
+            )
     if setup.has_perfetto:
         most = min(room // 2, _MOST_PERFETTO_BYTES)
-        duration_ms = int(seconds * 1000) + 120_000 if seconds else None
+        duration_ms = int(seconds * 1000) + 600_000 if seconds else None
         every_ms = 5000 if setup.unplugged else 1000
         offer.perfetto_config = perfetto.config(duration_ms, most, offered, write_every_ms=every_ms)
         if (holds_s := most / _PERFETTO_BYTES_A_SECOND) < seconds:

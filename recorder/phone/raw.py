@@ -27,13 +27,18 @@ class Setup:
     uids: dict[str, int] = field(default_factory=dict)
     shared_uids: dict[str, int] = field(default_factory=dict)
     services: list[int] = field(default_factory=list)
-    has_perfetto: bool = False
+    frida: bool = False
+    perfetto_kinds: list[str] = field(default_factory=list)
     cores: list[list[int]] = field(default_factory=list)
     device: dict[str, Any] = field(default_factory=dict)
     cpu_speed: dict[str, float] = field(default_factory=dict)
     held: list[list[Any]] = field(default_factory=list)
     top: str = ""
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def has_perfetto(self) -> bool:
+        return "cpu" in self.perfetto_kinds
 
     @property
     def remote(self) -> str:

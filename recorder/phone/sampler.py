@@ -1,7 +1,7 @@
 """The shell script that runs on the phone for the length of a recording.
 
 It needs no adb link and holds no wake lock. Its pauses stop while the phone sleeps, so it samples
-only when the phone is awake anyway. When it ends, it undoes the recording's settings by itself.
+only when the phone is awake anyway. If it ends by itself, it undoes the recording's settings.
 """
 
 from collections.abc import Sequence
@@ -76,7 +76,10 @@ done
 mark end
 for name in {counters} {logs}; do sample $name; done
 {stop_perfetto}
+# If the computer ended the recording, it does the undoing, and may already have begun another.
+if [ -e pid ] && [ ! -e stop ]; then
 {undo}
+fi
 mark done
 rm pid
 """
@@ -89,7 +92,7 @@ _STOP_PERFETTO = "kill -TERM $tracer; wait $tracer"
 
 
 def sampler_script(setup: Setup, probes: Sequence[Probe], history_from: int, undo: Sequence[Command]) -> str:
-    if setup.duration_ns is None:
+    if setup.duration_ns is None or setup.frida:
         is_over = f"{{ read alive _ <alive && (( ${{up%.*}} - ${{alive%.*}} > {PATIENCE_S} )); }}"
     else:
         is_over = f"(( now - began >= {-(-setup.duration_ns // 10**7)} ))"
@@ -110,5 +113,5 @@ def sampler_script(setup: Setup, probes: Sequence[Probe], history_from: int, und
             f"  (( now - last_{p.name} >= {p.period_s * 100} )) && last_{p.name}=$now && sample {p.name}" for p in timed
         ),
         is_over=is_over,
-        undo="\n".join(f"{quote(command)} | cat >/dev/null" for command in undo),
+        undo="\n".join(f"{quote(command)} | cat >/dev/null" for command in undo) or ":",
     )

@@ -11,8 +11,8 @@ from tracemix.device.phone import Phone
 from tracemix.errors import RunError, UserError, suggest
 from tracemix.recorder.formats.dumpsys.values import FIRST_APP_UID, UIDS_PER_USER
 from tracemix.recorder.phone.assemble import assemble
-from tracemix.recorder.phone.prepare import switch_history_on, watch_older_locks
 from tracemix.recorder.phone.owners import installed_uids
+from tracemix.recorder.phone.prepare import switch_history_on, watch_locks
 from tracemix.recorder.phone.probes import Offer, find_sources
 from tracemix.recorder.phone.raw import PERFETTO, SAMPLES, Setup, read_setup
 from tracemix.recorder.phone.sampler import sampler_script
@@ -22,12 +22,16 @@ log = logging.getLogger("tracemix")
 
 LONGEST_NS = 7 * 86_400 * 10**9
 # Location, pushes, downloads and media; the uids are Android's media, audio and codec servers.
-_SERVICE_PACKAGES = (
-    "com.google.android.gms com.android.providers.downloads com.android.providers.media "
-    "com.android.providers.media.module com.google.android.providers.media.module"
-).split()
+_SERVICE_PACKAGES = [
+    "com.google.android.gms",
+    "com.android.providers.downloads",
+    "com.android.providers.media",
+    "com.android.providers.media.module",
+    "com.google.android.providers.media.module",
+]
 _SERVICE_UIDS = (1013, 1040, 1041, 1046)
 _SHARED_USER = re.compile(r"SharedUser \[(\S+)\].*\s+(?:userId|appId)=(\d+)")
+_LAUNCHER = "android.intent.category.LAUNCHER"
 _WAIT_S = 180
 
 
@@ -67,6 +71,13 @@ class Recording:
         self.remove_from_phone()
         return parsed.trace, parsed.clock.boot_ns or 0
 
+    def launch(self, package: str) -> None:
+        """Not through `monkey`, which also changes the setting for screen rotation."""
+        found = self.phone.run(["cmd", "package", "resolve-activity", "--brief", "-c", _LAUNCHER, package]).out.split()
+        if not found or not found[-1].startswith(f"{package}/"):
+            raise UserError(f"{package} has no icon to start it by", "Leave out --launch")
+        self.phone.shell(["am", "start", "-n", found[-1]])
+
     def _append(self, remote: str, name: str) -> None:
         # Unlike `tail -c` on older phones, dd seeks instead of reading all that it skips.
         path, block = self.folder / name, 4096
@@ -81,7 +92,7 @@ class Recording:
                     while data := stream.read1(1 << 20):
                         file.write(data)
 
-    def _has_started(self) -> bool:
+    def has_started(self) -> bool:
         return self.phone.run(["grep", "-q", f"^{self.setup.token} start ", f"{self.setup.remote}/{SAMPLES}"]).ok
 
 
@@ -112,7 +123,7 @@ def begin(phone: Phone, setup: Setup, folder: Path, offer: Offer, *, may_fake_un
     history_from, undo = 0, list[Sequence[str | int]]()
     if any(probe.name == "history" for probe in offer.probes):
         history_from, undo = switch_history_on(phone, setup, may_fake_unplug=may_fake_unplug)
-        offer.probes[:0] = watch_older_locks(phone, setup)
+        offer.probes[:0] = watch_locks(phone, setup)
     setup.save(folder)
     phone.shell(["mkdir", "-m", "700", setup.remote])
     if setup.has_perfetto:
@@ -123,7 +134,7 @@ def begin(phone: Phone, setup: Setup, folder: Path, offer: Offer, *, may_fake_un
         f"trap '' HUP; cat /proc/uptime >{setup.remote}/alive; setsid sh {setup.remote}/sampler <&- >&- 2>&- &"
     )
     recording = Recording(phone, folder)
-    if not wait_for(recording._has_started, _WAIT_S):
+    if not wait_for(recording.has_started, _WAIT_S):
         raise RunError("the recording did not start on the phone", "Restart the phone and try again")
     return recording
 

@@ -19,6 +19,7 @@ from tracemix.traces.table import MARK_KINDS, Source, sources_for
 _KINDS = ("screen", "foreground", "wakelock", *MARK_KINDS)
 _UPTIME_STEP_MS = 10
 _WELL_PLACED_MS = 20
+_MERGE_MS = 1000  # Android may log a change at the time of a record up to this much older
 
 
 class States(NamedTuple):
@@ -50,7 +51,8 @@ def history_states(samples: Samples, setup: Setup, start: int, end: int) -> Stat
     for piece, following in zip(pieces, [*pieces[1:], None], strict=True):
         records.append(Record(piece.records[0].ms + shift, command=RESTATE))
         records += [r._replace(ms=r.ms + shift) for r in piece.records if not following or r.ms < following.begins]
-    start, end = _while_logging(records, start, min(end, pieces[-1].sample.ms))
+    overflows = [record.ms for record in records if record.command == "OVERFLOW"]
+    start, end = _while_logging(records, start, min(end, pieces[-1].sample.ms, *overflows))
     if start >= end:
         return None
     pairing = pair(records, max(end, records[-1].ms))
@@ -71,9 +73,6 @@ def history_states(samples: Samples, setup: Setup, start: int, end: int) -> Stat
         notes.append("A wake lock from before the start ended between two samples.")
     if doubt > _WELL_PLACED_MS:
         notes.append(f"The battery history's times may be off by up to {doubt} ms against the other sources.")
-    if any(record.command == "OVERFLOW" for record in records):
-        sources = sources_for(_KINDS, Source(NAME, "sampled"))
-        notes.append("The battery history is full, so Android logged only some changes. Charging it fully clears it.")
     return States(holds + older, start, end, sources, notes)
 
 
@@ -104,13 +103,12 @@ def _shift_to_boot(pieces: Sequence[_Piece]) -> tuple[int, int]:
             earliest.append(piece.sample.ms - dumps[-1])
     first = pieces[0]
     by_wall = [r.wall_ms - first.sample.offset_ns // MS_NS - r.ms for r in first.records if r.wall_ms is not None]
-    # Android may log a dump at the time of the record before it, so only the least lower bound is sure.
     least, most = min(earliest, default=None), min(latest, default=None)
     if least is None or most is None:
-        return (by_wall[-1], 0) if by_wall else (first.sample.ms - first.records[-1].ms, 1000)
-    if by_wall and least <= by_wall[-1] <= most:
+        return (by_wall[-1], 0) if by_wall else (first.sample.ms - first.records[-1].ms, _MERGE_MS)
+    if by_wall and least - _MERGE_MS <= by_wall[-1] <= most:
         return by_wall[-1], 0
-    least = max(bound for bound in earliest if bound <= most)
+    least = min(least, most)
     return (least + most) // 2, (most - least + 1) // 2
 
 
@@ -157,7 +155,8 @@ def _older_locks(samples: Sequence[Sample], setup: Setup, known: Sequence[Hold],
                 ms
                 for log in dump.logs
                 for event in log
-                if (event.uid, comparable_tag(event.tag)) == (lock.uid, comparable_tag(lock.tag))
+                if not event.level
+                and (event.uid, comparable_tag(event.tag)) == (lock.uid, comparable_tag(lock.tag))
                 and (ms := sample.ms_of_stamp(event.stamp)) > (last_seen or began)
             ]
             if releases or lock[:2] not in {held[:2] for held in dump.held or ()}:

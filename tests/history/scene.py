@@ -1,6 +1,7 @@
 """Runs a recording on the stand-in phone while a test plays the apps' part."""
 
 import json
+import os
 import shutil
 import subprocess
 import threading
@@ -18,9 +19,11 @@ class Scene:
     def __init__(self, standin, folder):
         self.standin = standin
         self.accounts = accounts_of(standin.android)
-        self.app = standin.add_package(APP)
-        self.other = standin.add_package("org.example.chat")
-        self.services = standin.add_package("com.google.android.gms")
+        # Perfetto also sees this computer's processes, so keep clear of the uids of other stand-ins that run now.
+        uid = 11_000 + os.getpid() % 2900 * 3
+        self.app = standin.add_package(APP, uid)
+        self.other = standin.add_package("org.example.chat", uid + 1)
+        self.services = standin.add_package("com.google.android.gms", uid + 2)
         self.output = folder / "t.parquet"
         self.raw = folder / "t.parquet.raw"
         self.remember_phone()

@@ -31,9 +31,12 @@ def test_a_scripted_app_with_real_perfetto(make_scene, cli):
         time.sleep(0.03)
 
     def play():
+        accounts.event("Ejb", True, scene.other.uid, "a record for the screen's change to be merged into")
+        time.sleep(0.2)
         true_edges["screen"] = [accounts.screen(True)]
         hold("foreground", lambda on: accounts.foreground(app if on else scene.other))
         true_edges["screen"].append(accounts.screen(False))
+        time.sleep(0.1)
         accounts.wake_lock(True, scene.other.uid, "not the app's")
         hold("wakelock", lambda on: accounts.wake_lock(on, app.uid, "sync alice@example.org"))
         hold("wakelock", lambda on: accounts.wake_lock(on, 1000, "*job*/maps", beneficiary=app.uid))
@@ -178,7 +181,8 @@ def test_start_and_stop_around_other_work(make_scene, tmp_path):
 
 
 def test_mistakes_change_nothing(make_scene, cli):
-    scene = make_scene(storage="20m")
+    scene = make_scene(api=28, storage="20m")
+    scene.accounts.history_percent = 90
     for words, said in [
         (["org.example.mpas"], "Did you mean 'org.example.maps'"),
         ([], "nothing to record"),
@@ -186,7 +190,8 @@ def test_mistakes_change_nothing(make_scene, cli):
         ([APP, "--unplugged"], "needs a duration"),
         ([APP, "--duration", "9d"], "7 days"),
         ([APP, "--unplugged", "--frida"], "needs the cable"),
-        ([APP, "--unplugged", "--duration", "8h"], "are free"),
+        ([APP, "--unplugged", "--duration", "8h"], "history has room for"),
+        ([APP, "--unplugged", "--duration", "1h"], "are free"),
     ]:
         finished = cli("record", *words, "-o", scene.output)
         assert (finished.code, said in finished.err) == (2, True), finished.err

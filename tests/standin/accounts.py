@@ -35,7 +35,10 @@ class Accounts:
         self.guard = threading.RLock()
         self.options = set()
         self.records = []  # time, flags, plug and status, event
+        self.committed = None
         self.pool = {}
+        self.history_percent = 10
+        self.event_log = []
         self.locks = {}  # by owner and tag: since when, and for whom
         self.lock_log, self.location_log, self.sensor_log = [], [], []
         self.requests = {}
@@ -59,8 +62,20 @@ class Accounts:
                 return now
             flags = {"r"} | ({"S", "w"} if self._android.screen_on else set()) | ({"w"} if self.locks else set())
             event = name and f"{sign}{name}={self.pool.setdefault((uid, tag), len(self.pool))}"
-            self.records.append((now, flags, power, event))
+            if self._merges(now, flags, power, event):
+                earlier = self.records.pop()
+                self.records.append((earlier[0], flags, power, event or earlier[3]))
+            else:
+                self.records.append((now, flags, power, event))
             return now
+
+    def _merges(self, now, flags, power, event):
+        """Android's rule for folding a change into the record before it, which makes the change look early."""
+        if len(self.records) < 2 or self.committed is self.records[-1]:
+            return False
+        (_, older_flags, _, _), (ms, last_flags, last_power, last_event) = self.records[-2:]
+        toggles = (flags ^ last_flags) & (last_flags ^ older_flags)
+        return now - ms < 1000 and not toggles and power == last_power and not (event and last_event)
 
     def switch(self, option, on):
         (self.options.add if on else self.options.discard)(option)
@@ -78,13 +93,18 @@ class Accounts:
 
     def screen(self, on):
         self._android.screen_on = on
-        return self.log()
+        self.event_log.append((self.log(), "power_screen_state", f"[{int(on)},0,0,0,120]"))
+        return self.event_log[-1][0]
 
     def foreground(self, package):
         if self.top:
             self.log("-", "Etp", self.top.uid, self.top.name)
         self.top = package
-        return self.log("+", "Etp", package.uid, package.name) if package else boot_ms()
+        if not package:
+            return boot_ms()
+        now = self.log("+", "Etp", package.uid, package.name)
+        self.event_log.append((now, "wm_set_resumed_activity", f"[0,{package.name}/.Main,resumeTopActivity]"))
+        return now
 
     def wake_lock(self, on, uid, tag, beneficiary=None):
         with self.guard:

@@ -54,12 +54,17 @@ def record_phone(
     An `unplugged` recording returns a summary as soon as it runs; `collect` makes its trace. `capture` is a
     packet capture on this computer or on the phone, which is read when the recording ends.
     """
-    setup = Setup(list(dict.fromkeys(packages)), _duration_ns(duration), unplugged, include_services)
-    _check_options(setup, whole_phone, frida=frida, launch=launch, has_output=output is not None)
+    setup = Setup(list(dict.fromkeys(packages)), _duration_ns(duration), unplugged, include_services, frida=frida)
+    _check_options(setup, whole_phone, launch=launch, has_output=output is not None)
     target = None if output is None else check_output(output, force).absolute()
     raw = None if target is None else _checked_raw_folder(target, force)
-    details = {"output": target and str(target), "keep_names": keep_names, "keep_raw": keep_raw and bool(target)}
-    details |= {"force": force, "capture": capture and _capture_path(Path(capture))}
+    details = {
+        "output": None if target is None else str(target),
+        "force": force,
+        "keep_names": keep_names,
+        "keep_raw": keep_raw and target is not None,
+        "capture": None if capture is None else _capture_path(Path(capture)),
+    }
     with open_phone(device) as phone, contextlib.ExitStack() as hooks:
         set_up(phone, setup)
         _measure_speed(phone, setup)
@@ -68,7 +73,7 @@ def record_phone(
             job.update(raw=str(output_folder(raw or job.folder / "raw", force)))
             recording = begin(phone, setup, Path(job.details["raw"]), _offer(frida, capture is not None))
             for package in setup.packages if launch else ():
-                phone.shell(["monkey", "-p", package, "-c", "android.intent.category.LAUNCHER", "--pct-syskeys", 0, 1])
+                recording.launch(package)
             for number, package in enumerate(setup.packages if frida else ()):
                 hooks.callback(_attach_frida(phone, package, recording.folder / FRIDA / str(number)).stop)
         if unplugged:
@@ -76,8 +81,8 @@ def record_phone(
             return {"output": str(target), "unplugged": True, "duration_s": (setup.duration_ns or 0) / 1e9}
         try:
             _attend(recording)
-            hooks.close()
             recording.end()
+            hooks.close()
         except PhoneLost:
             hooks.close()
             job.update(force=True)
@@ -126,15 +131,15 @@ def _duration_ns(duration: str | float | None) -> int | None:
     return duration_ns
 
 
-def _check_options(setup: Setup, whole_phone: bool, *, frida: bool, launch: bool, has_output: bool) -> None:
+def _check_options(setup: Setup, whole_phone: bool, *, launch: bool, has_output: bool) -> None:
     if bool(setup.packages) == whole_phone:
         raise UserError(
             "both apps and --all are given" if whole_phone else "there is nothing to record",
             "Name an app's package, or pass --all for the whole phone, or give a command after --",
         )
-    if whole_phone and (frida or launch):
-        raise UserError(f"--{'frida' if frida else 'launch'} needs an app", "Name its package instead of --all")
-    if setup.unplugged and frida:
+    if whole_phone and (setup.frida or launch):
+        raise UserError(f"--{'frida' if setup.frida else 'launch'} needs an app", "Name its package instead of --all")
+    if setup.unplugged and setup.frida:
         raise UserError("--frida needs the cable", "Leave out --frida or --unplugged")
     if setup.unplugged and (setup.duration_ns is None or not has_output):
         raise UserError("an unplugged recording needs a duration and an output", "Pass them, as in --duration 8h -o T")

@@ -87,15 +87,17 @@ def storage_counters(text: str) -> dict[tuple[str, str], Stored]:
 
     `dumpsys storaged` lists a record for each span of time; `storaged -u` has one running total.
     """
-    counters = {}
+    counters: dict[tuple[str, str], Stored] = {}
     record = ""
     for line in text.splitlines():
         if found := _STORAGE_ROW.match(line):
             numbers = [int(number) for number in found[2].split()]
-            if len(numbers) == 8:
-                counters[found[1], record] = Stored(sum(numbers[0::2]), sum(numbers[1::2]))
-            else:
-                counters[found[1], ""] = Stored(numbers[2] + numbers[6], numbers[3] + numbers[7])
+            is_record = len(numbers) == 8
+            read, written = (numbers[0::2], numbers[1::2]) if is_record else (numbers[2:7:4], numbers[3:8:4])
+            # A package is listed once for each user of the phone.
+            key = found[1], record if is_record else ""
+            before = counters.get(key, Stored(0, 0))
+            counters[key] = Stored(before.read + sum(read), before.written + sum(written))
         elif re.fullmatch(r"\d*,?\d+\s*", line):
             record = line.strip().rpartition(",")[2]
     return counters

@@ -1,5 +1,6 @@
 """Android's `dumpsys`. Each service is a file in ../dumpsys."""
 
+from tests.standin.accounts import accounts_of
 from tests.standin.system_server import Refusal, main_of, names_in
 
 
@@ -15,6 +16,8 @@ def main(call):
         raise call.unknown()
     if call.args[0] not in services:
         raise Refusal(f"Can't find service: {call.args[0]}", 0)
+    if call.args[0] == "netstats":
+        accounts_of(call.android).traffic.update(call.standin.wifi.traffic())
     try:
         main_of("dumpsys", call.args[0])(call.shifted())
     except Refusal as refusal:

@@ -29,6 +29,8 @@ def runtime_permissions(android, package):
 def main(call):
     android = call.android
     match call.args:
+        case ["resolve-activity", "--brief", "-c", _, name]:
+            call.print(f"priority=0\n{name}/.Main" if _package(call, name).launch else "No activity found")
         case ["list", "features"]:
             call.print(*(f"feature:{name}" for name in sorted(android.features)))
         case ["list", "packages", *options]:

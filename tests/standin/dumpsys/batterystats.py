@@ -14,6 +14,8 @@ def main(call):
             call.print(*(f"9,0,i,uid,{package.uid},{name}" for name, package in call.android.packages.items()))
         case ["-c", "--history-start", start]:
             call.print(f"NEXT: {_history(call, accounts, int(start)) + HISTORY_BASE_MS + 1}")
+        case ["--history-start", _]:
+            call.print(f"Battery History ({accounts.history_percent}% used, 25KB used of 256KB, 9 strings using 99):")
         case _:
             raise call.unknown()
 
@@ -21,6 +23,7 @@ def main(call):
 def _history(call, accounts, start):
     with accounts.guard:
         accounts.log("", "Est", 0, "dump")
+        accounts.committed = accounts.records[-1]
         records, pool = list(accounts.records), dict(accounts.pool)
     call.print("9,0,i,vers,36,214,STND,STND", *(f'9,hsp,{index},{uid},"{tag}"' for (uid, tag), index in pool.items()))
     last, flags, power = None, set(), None
