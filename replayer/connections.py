@@ -8,6 +8,7 @@ from tracemix.replayer.groups import (
     NONE,
     Numbers,
     Rows,
+    among,
     ends_group,
     last_before,
     pick,
@@ -44,7 +45,7 @@ class Connections:
 
     def last_before(self, *kinds: int) -> Rows:
         """For each row, the place of its connection's last earlier row of these kinds, or NONE."""
-        return last_before(np.isin(self.kind, kinds), self.number)
+        return last_before(among(self.kind, kinds), self.number)
 
 
 def connections_of(kind: Numbers, resource: Numbers) -> Connections:

@@ -1,5 +1,7 @@
 """Array operations on groups of rows, fast enough for ten million."""
 
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,8 @@ from tracemix.traces.table import Ints, Mask
 Numbers = NDArray[np.signedinteger[Any]]
 Rows = NDArray[np.int32]
 NONE = -1
+# Working on this many rows at a time keeps the temporary arrays small, and in the cache.
+PIECE = 1 << 17
 
 
 def pack(high: Numbers, low: Numbers) -> Ints:
@@ -74,3 +78,20 @@ def pick(values: Numbers, rows: Numbers, default: int = NONE) -> Numbers:
     picked = values[rows]
     picked[rows == NONE] = default
     return picked
+
+
+def among(codes: Numbers, wanted: Sequence[int]) -> Mask:
+    """Like np.isin, for small non-negative codes."""
+    table = np.zeros(128, bool)
+    table[list(wanted)] = True
+    return table[codes]
+
+
+def in_pieces(rows: Rows) -> Iterator[Rows]:
+    return (rows[start : start + PIECE] for start in range(0, len(rows), PIECE))
+
+
+def whole_groups(group: Numbers) -> Iterator[slice]:
+    """Pieces of rows sorted by group, which cut through no group."""
+    cuts = np.unique(np.searchsorted(group, group[::PIECE])).tolist()
+    return (slice(*bounds) for bounds in pairwise([*cuts, len(group)]))

@@ -1,6 +1,7 @@
 """Both ends of the network in a plan: the order of sends and receives, tag padding, and the remote host's script."""
 
 import secrets
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,7 @@ from tracemix.replayer.groups import (
     stable_order,
     starts_group,
     sum_through,
+    whole_groups,
 )
 from tracemix.replayer.ordering import Strands, Waits, barrier_waits
 from tracemix.replayer.workload import Timeline, Work
@@ -38,6 +40,14 @@ class Traffic:
     found: Connections
     udp: Mask
     amount: Ints
+
+    def pieces(self) -> Iterator["Traffic"]:
+        """A few connections at a time, numbered from 0."""
+        found = self.found
+        for piece in whole_groups(found.number):
+            number = found.number[piece]
+            some = Connections(found.rows[piece], found.kind[piece], number - number[0])
+            yield Traffic(self.work, some, self.udp[number[0] : number[-1] + 1], self.amount[piece])
 
     def padding(self) -> Ints:
         """Bytes added where the app sent too few to hold the tag."""
@@ -85,9 +95,27 @@ def datagrams(amount: Ints) -> Ints:
 
 
 def host_script(
-    traffic: Traffic, times: Timeline, planned: Ints, strands: Strands, pushes: Rows, end_ns: int
+    traffic: Traffic, times: Timeline, planned: Callable[[Rows], Ints], strands: Strands, pushes: Rows, end_ns: int
 ) -> Script:
-    """A step for each receive. `planned` is the planned start of each network action."""
+    """A step for each receive. `planned` gives the planned start of actions."""
+    connects = traffic.amount[traffic.found.kind == CONNECT]
+    typical_round_trip = int(np.median(connects[connects > 0])) if connects.any() else 0
+    idle = _idle_through(traffic.work, strands) if times.timing == "anchored" else None
+    counts, parts = [np.zeros(1, np.int64)], []
+    for piece in traffic.pieces():
+        steps = _steps(piece, planned(piece.found.rows), pushes, typical_round_trip, strands, idle)
+        steps = _split_datagrams(_merged(steps, piece.udp), piece.udp)
+        counts.append(np.bincount(steps.number, minlength=len(piece.udp)))
+        parts.append([steps.awaited, steps.wait, steps.send, steps.push])
+    awaited, wait, send, push = (np.concatenate([part.pop(0) for part in parts]) for _ in range(4))
+    return Script(
+        secrets.token_bytes(16), traffic.udp, np.concatenate(counts).cumsum(), awaited, wait, send, push, end_ns
+    )
+
+
+def _steps(
+    traffic: Traffic, planned: Ints, pushes: Rows, typical_round_trip: int, strands: Strands, idle: Ints | None
+) -> "_Steps":
     found, work = traffic.found, traffic.work
     places = rows_of(found.kind == RECEIVE)
     number, sequence = found.number[places], work.sequence[found.rows]
@@ -98,22 +126,20 @@ def host_script(
     timed = is_push | (pick(sequence, trigger) != sequence[places])
 
     arrival = planned[places]
-    if times.timing == "anchored":
-        backlog = _backlog(traffic, strands, places, earlier) & (trigger == earlier) & ~timed
+    if idle is not None:
+        backlog = _backlog(traffic, strands, idle, places, earlier) & (trigger == earlier) & ~timed
         arrival = arrival[np.maximum.accumulate(np.where(backlog, 0, np.arange(len(places))))]
-    request_end = pick(planned + (work.end - work.start)[found.rows], request, 0)
-    ready = np.maximum(request_end + _round_trips(traffic)[number], np.where(earlier != NONE, np.roll(arrival, 1), 0))
-    steps = _Steps(
+    request_end = pick(planned + work.end[found.rows] - work.start[found.rows], request, 0)
+    known = np.where(found.open_before, 0, traffic.amount[found.first])
+    round_trip = np.where(known > 0, known, typical_round_trip)
+    ready = np.maximum(request_end + round_trip[number], np.where(earlier != NONE, np.roll(arrival, 1), 0))
+    return _Steps(
         number=number,
         awaited=np.where(is_push, 0, pick(_client_total(traffic), request, 0)),
         wait=np.where(timed, 0, (arrival - ready).clip(0)),
         send=traffic.amount[places],
         push=np.where(timed, arrival, NONE),
     )
-    steps = _split_datagrams(_merged(steps, traffic.udp), traffic.udp)
-    first_step = np.searchsorted(steps.number, np.arange(len(traffic.udp) + 1)).astype(np.int64)
-    key = secrets.token_bytes(16)
-    return Script(key, traffic.udp, first_step, steps.awaited, steps.wait, steps.send, steps.push, end_ns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,29 +159,21 @@ def _client_total(traffic: Traffic) -> Ints:
     return sum_through(units, found.first) + np.where(udp, 1, TAG_BYTES) * found.open_before[found.number]
 
 
-def _round_trips(traffic: Traffic) -> Ints:
-    """Each connection's recorded round trip; where that is unknown, the median of the others."""
-    found = traffic.found
-    known = np.where(found.open_before, 0, traffic.amount[found.first])
-    typical = int(np.median(known[known > 0])) if known.any() else 0
-    return np.where(known > 0, known, typical)
+def _idle_through(work: Work, strands: Strands) -> Ints:
+    """A running sum along each strand of its idle time."""
+    idle = np.where(strands.previous == NONE, 0, work.start - work.end[strands.previous])
+    order = stable_order(strands.strand)
+    idle[order] = np.cumsum(idle[order])
+    return idle
 
 
-def _backlog(traffic: Traffic, strands: Strands, places: Rows, earlier: Rows) -> Mask:
+def _backlog(traffic: Traffic, strands: Strands, idle: Ints, places: Rows, earlier: Rows) -> Mask:
     """Whether each receive's thread was busy ever since the connection's receive before it."""
     work = traffic.work
     rows, before = traffic.found.rows[places], pick(traffic.found.rows, earlier)
     candidate = (pick(strands.strand, before) == strands.strand[rows]) & (traffic.amount[places] >= BACKLOG_BYTES)
-    candidate &= ~traffic.udp[traffic.found.number[places]]
-    if not candidate.any():
-        return candidate
-    order = stable_order(strands.strand)
-    idle = np.empty(len(work), np.int64)
-    idle[order] = np.cumsum(
-        (work.start - pick(work.end, strands.previous, 0))[order] * (strands.previous[order] != NONE)
-    )
     allowed = np.maximum(BACKLOG_IDLE_NS, (work.start[rows] - work.start[before]) // 20)
-    return candidate & (idle[rows] - idle[before] <= allowed)
+    return candidate & ~traffic.udp[traffic.found.number[places]] & (idle[rows] - idle[before] <= allowed)
 
 
 def _merged(steps: _Steps, udp: Mask) -> _Steps:

@@ -1,7 +1,9 @@
 """Which earlier actions each action waits for. Every wait points to an earlier row, so a replay cannot deadlock."""
 
 import heapq
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -10,13 +12,16 @@ from tracemix.replayer.groups import (
     NONE,
     Numbers,
     Rows,
+    among,
     dense,
+    in_pieces,
     last_before,
     pack,
     pick,
     rows_of,
     stable_order,
     starts_group,
+    whole_groups,
 )
 from tracemix.replayer.workload import Work
 from tracemix.traces.table import FILE_KINDS, KIND_CODE, Ints, Mask
@@ -44,14 +49,24 @@ class Endings:
     def before_time(self, times: Ints) -> Numbers:
         return np.searchsorted(self._ends, times, side="right")
 
-    def last(self, group: Numbers, wanted: Numbers, ended: Numbers) -> Numbers:
-        """For each `wanted` group, its last among the first `ended` actions to end. Group NONE takes no part."""
+    def finder(self, group: Numbers) -> Callable[[Numbers, Numbers], Numbers]:
+        """Gives, for each wanted group, its last among the first so many actions to end. Group NONE takes no part."""
         by_end = group[self._by_end]
         places = rows_of(by_end != NONE)
         keys = pack(by_end[places], places)
         keys.sort()
-        found = pick(keys, np.searchsorted(keys, pack(wanted, ended)) - 1)
-        return pick(self._by_end, np.where(found >> 32 == wanted, found.astype(np.int32), NONE))
+
+        def last(wanted: Numbers, ended: Numbers) -> Numbers:
+            found = pick(keys, np.searchsorted(keys, pack(wanted, ended)) - 1)
+            return pick(self._by_end, np.where(found >> 32 == wanted, found.astype(np.int32), NONE))
+
+        return last
+
+    def last_in_group(self, group: Numbers) -> Iterator[Waits]:
+        """Each action of a group, and the group's last that had ended when it began."""
+        last = self.finder(group)
+        for rows in in_pieces(rows_of(group != NONE)):
+            yield rows, last(group[rows], self.before_action[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +97,7 @@ def _previous(group: Numbers) -> Rows:
 
 def _lanes(work: Work, thread: Rows, previous: Rows) -> Rows:
     """Gives each action that began while its thread was busy the first further strand that is free."""
-    reach = pd.Series(work.end).groupby(thread).cummax().to_numpy()
+    reach = pd.Series(work.end, copy=False).groupby(thread).cummax().to_numpy()
     overlapping = rows_of(pick(reach, previous) > work.start)
     count = int(thread.max()) + 1
     lanes: dict[int, list[tuple[int, int]]] = {}
@@ -102,27 +117,26 @@ def _lanes(work: Work, thread: Rows, previous: Rows) -> Rows:
     return strand
 
 
-def thread_waits(work: Work, strands: Strands, endings: Endings) -> Waits:
+def thread_waits(strands: Strands, endings: Endings) -> Iterator[Waits]:
     """The last action on the same thread, where overlaps have put it in another strand."""
-    split = np.isin(strands.thread, strands.thread[strands.strand != strands.thread])
-    rows = rows_of(split)
-    return rows, endings.last(np.where(split, strands.thread, NONE), strands.thread[rows], endings.before_action[rows])
+    split = np.zeros(len(strands.thread), bool)
+    split[strands.thread[strands.strand != strands.thread]] = True
+    return endings.last_in_group(np.where(split[strands.thread], strands.thread, NONE))
 
 
-def waker_waits(work: Work, strands: Strands, endings: Endings, push: Rows) -> Waits:
+def waker_waits(work: Work, strands: Strands, endings: Endings, push: Rows) -> Iterator[Waits]:
     """For an action on an idle thread, the one that most likely woke it. `push` is each sequence's first action."""
-    idle_since = pick(work.end, strands.previous)
-    rows = rows_of(idle_since < work.start)
-    idle_since, first = idle_since[rows], strands.previous[rows] == NONE
-    waker = endings.last(work.sequence, work.sequence[rows], endings.before_action[rows])
-    woke_at, start = pick(work.end, waker), work.start[rows]
-    near = start - woke_at <= np.maximum(WAKE_WINDOW_NS, (start - idle_since) // 10)
-    likely = (woke_at > idle_since) & near & (work.kind[rows] != KIND_CODE["net_recv"])
-    waker = np.where(first & (waker == NONE), push[work.sequence[rows]], np.where(first | likely, waker, NONE))
-    return rows, waker
+    last = endings.finder(work.sequence)
+    for rows in in_pieces(rows_of(pick(work.end, strands.previous) < work.start)):
+        previous, sequence, start = strands.previous[rows], work.sequence[rows], work.start[rows]
+        waker = last(sequence, endings.before_action[rows])
+        idle_since, woke_at, first = pick(work.end, previous), pick(work.end, waker), previous == NONE
+        near = start - woke_at <= np.maximum(WAKE_WINDOW_NS, (start - idle_since) // 10)
+        likely = (woke_at > idle_since) & near & (work.kind[rows] != KIND_CODE["net_recv"])
+        yield rows, np.where(first & (waker == NONE), push[sequence], np.where(first | likely, waker, NONE))
 
 
-def file_waits(work: Work, strands: Strands, endings: Endings) -> list[Waits]:
+def file_waits(work: Work, strands: Strands, endings: Endings) -> Iterator[Waits]:
     """The last action on the same file in the sequence; from other sequences only open, close and delete."""
     rows = rows_of(work.is_kind(*FILE_KINDS))
     some_user = np.zeros(int(work.resource.max(initial=0)) + 1, np.int32)
@@ -132,18 +146,18 @@ def file_waits(work: Work, strands: Strands, endings: Endings) -> list[Waits]:
     rows = rows[shared[work.resource[rows]]]
     group = np.full(len(work), NONE, np.int32)
     group[rows] = dense(pack(work.sequence[rows], work.resource[rows]))
-    waits: list[Waits] = [(rows, endings.last(group, group[rows], endings.before_action[rows]))]
+    yield from endings.last_in_group(group)
     rows = rows[stable_order(work.resource[rows])]
-    for waiting, awaited in barrier_waits(work, strands, rows, work.resource[rows]):
-        waits.append((waiting, np.where(pick(work.end, awaited) <= work.start[waiting], awaited, NONE)))
-    return waits
+    for piece in whole_groups(work.resource[rows]):
+        for waiting, awaited in barrier_waits(work, strands, rows[piece], work.resource[rows[piece]]):
+            yield waiting, np.where(pick(work.end, awaited) <= work.start[waiting], awaited, NONE)
 
 
 def barrier_waits(work: Work, strands: Strands, rows: Rows, resource: Numbers) -> list[Waits]:
     """For `rows` sorted by resource: a use follows the open before it, and a close or delete all uses before it."""
-    barrier = np.isin(work.kind[rows], _BARRIERS)
+    barrier = among(work.kind[rows], _BARRIERS)
     before = pick(rows, last_before(barrier, resource))
-    closes = barrier & ~np.isin(work.kind[rows], _OPENERS)
+    closes = barrier & ~among(work.kind[rows], _OPENERS)
     after = pick(rows[::-1], last_before(closes[::-1], resource[::-1]))[::-1]
     strand = strands.strand[rows]
     follows = _once(before, strand, "first")
@@ -151,15 +165,15 @@ def barrier_waits(work: Work, strands: Strands, rows: Rows, resource: Numbers) -
     return [(rows[follows], before[follows]), (after[precedes], rows[precedes])]
 
 
-def _once(barrier: Numbers, strand: Rows, keep: str) -> Mask:
+def _once(barrier: Numbers, strand: Rows, keep: Literal["first", "last"]) -> Mask:
     """One row for each barrier and strand, since a strand keeps its own order."""
     pairs = pd.Index(pack(barrier + 1, strand))
-    return (barrier != NONE) & ~pairs.duplicated("first" if keep == "first" else "last")
+    return (barrier != NONE) & ~pairs.duplicated(keep)
 
 
-def distinct(waits: list[Waits], strand: Rows) -> tuple[Rows, Rows]:
+def distinct(waits: Iterable[Waits], strand: Rows) -> tuple[Rows, Rows]:
     """All waits between different strands, each once, sorted by the action that waits."""
-    packed = []
+    packed = [np.zeros(0, np.int64)]
     for waiting, awaited in waits:
         needed = (awaited != NONE) & (strand[waiting] != strand[awaited])
         packed.append(pack(waiting[needed], awaited[needed]))

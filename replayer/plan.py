@@ -1,6 +1,7 @@
 """Makes every decision of a replay ahead of time: from a trace to the engine's plan and the remote host's script."""
 
 from dataclasses import dataclass, fields, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from tracemix.remote_host.tag import connection_tags
 from tracemix.replayer import ordering
 from tracemix.replayer.connections import RECEIVE, connections_of, pushes_of, with_bounded_connections
 from tracemix.replayer.dummy_files import STORAGES, DummyFiles, dummy_files
-from tracemix.replayer.groups import NONE, Rows, inverse, pick, rows_of
+from tracemix.replayer.groups import NONE, Rows, in_pieces, inverse, pick, rows_of
 from tracemix.replayer.host_script import Traffic, host_script
 from tracemix.replayer.log import RECORD
 from tracemix.replayer.states import StateSteps, state_steps
@@ -55,8 +56,8 @@ def make_plan(
     trace = with_bounded_connections(scaled(with_sequences(as_payload(trace)), scale or Scale()))
     times = timeline(trace, timing, rate)
     builder = _Builder(trace, times, least_ns)
+    entries, needs, script = builder.entries(), builder.needs(), builder.script
     program, row = builder.program()
-    entries, needs, script = builder.entries(program), builder.needs(len(row)), builder.script
     workload, moved_to = _as_planned(trace, times, builder.states, builder.end_ns)
     padding_bytes = builder.padding_bytes
     del builder
@@ -76,15 +77,13 @@ class _Builder:
         push = push_of_sequence(work, pushes, len(times.anchor))
         endings = ordering.Endings(work)
         self.states = state_steps(trace, times, work, endings, push)
-        self.waiting, self.awaited = ordering.distinct(
-            [
-                ordering.thread_waits(work, strands, endings),
-                ordering.waker_waits(work, strands, endings, push),
-                *ordering.file_waits(work, strands, endings),
-                *traffic.waits(strands),
-            ],
-            strands.strand,
+        waits = chain(
+            ordering.thread_waits(strands, endings),
+            ordering.waker_waits(work, strands, endings, push),
+            ordering.file_waits(work, strands, endings),
+            chain.from_iterable(piece.waits(strands) for piece in traffic.pieces()),
         )
+        self.waiting, self.awaited = ordering.distinct(waits, strands.strand)
         del endings
         self.files: DummyFiles = dummy_files(trace, work)
         self.traffic, self.arming, self.padding = traffic, traffic.arming(pushes), traffic.padding()
@@ -96,10 +95,9 @@ class _Builder:
         self.end_ns = max(whole, least_ns)
         self.script = None
         if len(traffic.udp):
-            planned = self._planned(traffic.found.rows)
-            self.script = host_script(traffic, times, planned, strands, pushes, max(self.end_ns, last_end))
+            self.script = host_script(traffic, times, self._planned, strands, pushes, max(self.end_ns, last_end))
 
-    def _planned(self, actions: Rows | slice) -> Ints:
+    def _planned(self, actions: Rows) -> Ints:
         return self.times.planned(self.trace.ints("t_ns")[self.work.row[actions]], self.work.sequence[actions])
 
     def program(self) -> tuple[Program, Rows]:
@@ -109,6 +107,8 @@ class _Builder:
         end_strand = first_strand + int(states.steps.strand.max(initial=-1)) + 1
         end = {"head": MARK | ABSOLUTE, "sequence": len(self.times.anchor), "strand": end_strand}
         of_work = self._work_columns()
+        # The largest arrays are no longer needed, and the copies below would double the peak.
+        del self.traffic, self.files, self.padding, self.strands
         of_states = replace(states.steps, strand=states.steps.strand + np.int32(first_strand))
         columns = {}
         for name in (column.name for column in fields(Steps)):
@@ -136,8 +136,9 @@ class _Builder:
         # A receive listens at once, for as long as the recorded pause. Its time says when the data is planned to come.
         receives = found.rows[found.kind == RECEIVE]
         extra[receives] = time[receives]
-        from_anchor: Rows | slice = receives if times.timing == "anchored" else slice(None)
-        time[from_anchor] = self._planned(from_anchor) - times.divided(times.anchor)[work.sequence[from_anchor]]
+        anchors = times.divided(times.anchor)
+        for rows in in_pieces(receives if times.timing == "anchored" else np.arange(len(work), dtype=np.int32)):
+            time[rows] = self._planned(rows) - anchors[work.sequence[rows]]
         if times.timing == "absolute":
             head |= ABSOLUTE
         head[self.pushes] = PUSH | ABSOLUTE
@@ -156,19 +157,21 @@ class _Builder:
     def _pauses(self) -> Ints:
         """From the end of each action's latest predecessor in its sequence, or from the anchor, to its start."""
         work = self.work
-        ready = np.maximum(pick(work.end, self.strands.previous), self.times.anchor[work.sequence])
+        ready = pick(work.end, self.strands.previous)
+        first = self.strands.previous == NONE
+        ready[first] = self.times.anchor[work.sequence[first]]
         inside = work.sequence[self.waiting] == work.sequence[self.awaited]
         np.maximum.at(ready, self.waiting[inside], work.end[self.awaited[inside]])
-        pauses: Ints = np.subtract(work.start, ready, out=ready).clip(0)
+        pauses: Ints = np.subtract(work.start, ready, out=ready).clip(0, out=ready)
         return pauses
 
-    def entries(self, program: Program) -> dict[str, Any]:
+    def entries(self) -> dict[str, Any]:
         files, types = self.files, self.states.types
         udp, open_before = self.traffic.udp, rows_of(self.traffic.found.open_before)
-        listeners = len(np.unique(program.steps.resource[self.pushes]))
+        listeners = len(np.unique(self.work.resource[self.pushes]))
         return {
             "workers": WORKERS_AT_START + min(listeners, 32),
-            "alarms": self._alarms(program),
+            "alarms": self._alarms(),
             "file_storage": files.storage.astype(np.uint8),
             "file_size": files.size,
             "file_open": files.open_before,
@@ -189,30 +192,30 @@ class _Builder:
         lit = trace.is_kind(*kinds) & (trace.ints("t_ns") < SECOND * self.times.rate)
         return {"screen_at_zero": int((trace.ints("amount") * trace.is_kind("screen"))[lit][0])} if lit.any() else {}
 
-    def _alarms(self, program: Program) -> Ints:
+    def _alarms(self) -> Ints:
         """The absolute times at which the engine is needed after a pause long enough to suspend in."""
-        work, states = self.work, self.states
-        start = self._planned(slice(None))
-        busy_from, busy_to = union(start, start + (work.end - work.start))
-        awake = np.array([kind == "screen" or (kind, name) == ("wakelock", "partial") for kind, name in states.types])
-        keeps_awake = awake[states.steps.resource] & (states.steps.head & 15 != STATE_OFF) if len(awake) else False
-        begins = np.concatenate([busy_from, states.planned, [self.end_mark_ns]])
-        ends = np.concatenate([busy_to, states.planned + states.steps.extra * keeps_awake, [self.end_mark_ns]])
-        begins, _ = union(begins, ends + SUSPEND_FROM_NS)
-        by_clock = np.ones(len(program.anchors), bool)
-        by_clock[program.pushed] = False
-        head = program.steps.head
-        timers = [program.anchors[by_clock], states.planned[states.steps.head & ABSOLUTE != 0]]
-        timers.append(start[(head[: len(work)] & ABSOLUTE != 0) & (head[: len(work)] != PUSH | ABSOLUTE)])
-        return begins[np.isin(begins, np.concatenate(timers))]
+        work, states, times = self.work, self.states, self.times
+        awake = [kind == "screen" or (kind, name) == ("wakelock", "partial") for kind, name in states.types]
+        keeps_awake = np.array(awake, bool)[states.steps.resource] & (states.steps.head & 15 != STATE_OFF)
+        moments = np.append(states.planned, self.end_mark_ns)
+        spans = [(moments, moments + np.append(states.steps.extra * keeps_awake, 0) + SUSPEND_FROM_NS)]
+        for rows in in_pieces(np.arange(len(work), dtype=np.int32)):
+            start = self._planned(rows)
+            spans.append(union(start, start + work.end[rows] - work.start[rows] + SUSPEND_FROM_NS))
+        after_pause, _ = union(*map(np.concatenate, zip(*spans, strict=True)))
+        if times.timing == "absolute":
+            return np.setdiff1d(after_pause, np.setdiff1d(self._planned(self.pushes), moments))
+        anchors = np.delete(times.divided(times.anchor), work.sequence[self.pushes])
+        timers = [anchors, states.planned[states.steps.head & ABSOLUTE != 0], [self.end_mark_ns]]
+        return np.intersect1d(after_pause, np.concatenate(timers))
 
-    def needs(self, steps: int) -> Needs:
+    def needs(self) -> Needs:
         udp = self.traffic.udp
         return Needs(
             duration_ns=self.end_ns,
             states=frozenset(pair for pair in self.states.types if pair[0] in STATE_KINDS),
             disk_bytes=self.files.disk_bytes,
-            results_bytes=steps * RECORD.itemsize,
+            results_bytes=(len(self.work) + len(self.states.row) + 1) * RECORD.itemsize,
             tcp=bool((~udp).any()),
             udp=bool(udp.any()),
         )

@@ -36,7 +36,7 @@ def state_steps(trace: Trace, times: Timeline, work: Work, endings: Endings, pus
     follows, covered = np.full((2, len(row)), NONE, np.int32)
     if is_lock.any():
         moments = np.concatenate([start[is_lock], end[is_lock]])
-        last = endings.last(work.sequence, np.tile(sequence[is_lock], 2), endings.before_time(moments))
+        last = endings.finder(work.sequence)(np.tile(sequence[is_lock], 2), endings.before_time(moments))
         follows[is_lock], covered[is_lock] = np.split(last, 2)
     follows = np.where(follows == NONE, push[sequence], follows)
     anchors = np.sort(times.anchor[trace.codes("anchor")[times.first_row] != 0])

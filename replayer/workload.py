@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from tracemix.replayer.groups import NONE, Numbers, Rows, dense, rows_of, starts_group
+from tracemix.replayer.groups import NONE, Numbers, Rows, among, dense, rows_of, starts_group
 from tracemix.traces.table import KIND_CODE, WORK_KINDS, Ints, Mask, Trace
 
 Timing = Literal["anchored", "absolute"]
@@ -63,7 +63,7 @@ class Work:
         return len(self.row)
 
     def is_kind(self, *kinds: str) -> Mask:
-        return np.isin(np.arange(len(KIND_CODE)), [KIND_CODE[kind] for kind in kinds])[self.kind]
+        return among(self.kind, [KIND_CODE[kind] for kind in kinds])
 
 
 def work_of(trace: Trace, times: Timeline, pushes: Rows) -> tuple[Work, Rows]:

@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -119,12 +120,16 @@ def read_trace(path: PathLike, columns: Sequence[str] | None = None) -> Trace:
 
 
 def _read_column(file: Any, name: str) -> Any:
-    column = file.read([name], use_threads=False).column(name)
     if name in TEXT_DEFAULTS:
-        return text_column(name, column.to_pandas())
-    if column.null_count:
-        raise ValueError(f"{name} has empty cells")
-    return column.cast(_TYPES[name]).to_numpy()
+        return text_column(name, file.read([name], use_threads=False).column(name).to_pandas())
+    # Piece by piece, since Arrow's allocator would keep the memory of a whole column's copy.
+    values, done = np.empty(file.metadata.num_rows, _TYPES[name].to_pandas_dtype()), 0
+    for batch in file.iter_batches(1 << 17, columns=[name], use_threads=False):
+        values[done : done + len(batch)] = batch.column(name).cast(_TYPES[name]).to_numpy()
+        done += len(batch)
+    if done != len(values):
+        raise ValueError(f"{name} lacks rows")
+    return values
 
 
 def trace_hash(trace: Trace) -> str:
