@@ -90,4 +90,4 @@ def pushes_of(trace: Trace, times: Timeline) -> Rows:
     first = times.first_row[times.sequence[receives]]
     announced = trace.codes("anchor")[first] == ANCHORS.index("push")
     soon = trace.ints("t_ns")[receives] - trace.ints("t_ns")[first] <= PUSH_WINDOW_NS
-    return receives[((first == receives) | (announced & soon)) & (earlier[receives] < first)]
+    return np.asarray(receives[((first == receives) | (announced & soon)) & (earlier[receives] < first)])

@@ -8,7 +8,7 @@ import pandas as pd
 from tracemix.replayer.groups import Numbers, Rows, ends_group, pack, rows_of, stable_order, starts_group, sum_through
 from tracemix.replayer.workload import Work
 from tracemix.traces.labels import resource_classes
-from tracemix.traces.table import FILE_KINDS, KIND_CODE, Ints, Trace
+from tracemix.traces.table import FILE_KINDS, KIND_CODE, Ints, Mask, Trace
 
 OPEN, READ, WRITE, _, _, DELETE = (KIND_CODE[kind] for kind in FILE_KINDS)
 STORAGES = ("data", "external", "system")
@@ -44,8 +44,8 @@ def dummy_files(trace: Trace, work: Work) -> DummyFiles:
     def each_file(operation: np.ufunc, values: Ints) -> Ints:
         return np.asarray(operation.reduceat(values, starts)) if len(starts) else values
 
-    reach = np.where(amount > 0, offset + amount, 0)
-    written_to = pd.Series(np.where(kind == WRITE, reach, 0)).groupby(file).cummax().to_numpy()
+    reach: Ints = np.where(amount > 0, offset + amount, 0)
+    written_to = pd.Series(np.where(kind == WRITE, reach, 0)).groupby(file).cummax().to_numpy().astype(np.int64)
     size = each_file(np.maximum, np.where((kind == READ) & (reach > written_to), reach, 0))
     written = each_file(np.add, np.where(kind == WRITE, amount, 0))
     space = np.maximum(size, np.minimum(each_file(np.maximum, written_to), size + written)) + BLOCK_BYTES
@@ -65,7 +65,7 @@ def dummy_files(trace: Trace, work: Work) -> DummyFiles:
     return DummyFiles(rows, file, offset, storage, np.where(created, CREATED_IN_RUN, size), open_before, disk_bytes)
 
 
-def _offsets(trace: Trace, rows: Rows, kind: Numbers, amount: Ints, first: np.typing.NDArray[np.bool_]) -> Ints:
+def _offsets(trace: Trace, rows: Rows, kind: Numbers, amount: Ints, first: Mask) -> Ints:
     """An action without an offset goes on where the last such read, or write, since the open left off."""
     offset = trace.ints("offset")[rows]
     sampled = trace.is_sampled()[rows]

@@ -68,7 +68,7 @@ def last_before(chosen: Mask, group: Numbers) -> Rows:
 def sum_through(values: Numbers, first: Mask) -> Ints:
     """The running sum, which starts again where `first` is set."""
     total = np.cumsum(values, dtype=np.int64)
-    return total - (total - values)[first][np.cumsum(first) - 1]
+    return np.asarray(total - (total - values)[first][np.cumsum(first) - 1])
 
 
 def pick(values: Numbers, rows: Numbers, default: int = NONE) -> Numbers:
@@ -84,7 +84,7 @@ def among(codes: Numbers, wanted: Sequence[int]) -> Mask:
     """Like np.isin, for small non-negative codes."""
     table = np.zeros(128, bool)
     table[list(wanted)] = True
-    return table[codes]
+    return np.asarray(table[codes])
 
 
 def in_pieces(rows: Rows) -> Iterator[Rows]:

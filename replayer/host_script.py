@@ -156,7 +156,8 @@ def _client_total(traffic: Traffic) -> Ints:
     found, udp = traffic.found, traffic.udp[traffic.found.number]
     wire = np.where(found.kind == SEND, traffic.amount, 0) + traffic.padding()
     units = np.where(udp & (wire > 0), datagrams(wire), wire)
-    return sum_through(units, found.first) + np.where(udp, 1, TAG_BYTES) * found.open_before[found.number]
+    before_zero: Ints = np.where(udp, 1, TAG_BYTES) * found.open_before[found.number]
+    return sum_through(units, found.first) + before_zero
 
 
 def _idle_through(work: Work, strands: Strands) -> Ints:
@@ -173,7 +174,7 @@ def _backlog(traffic: Traffic, strands: Strands, idle: Ints, places: Rows, earli
     rows, before = traffic.found.rows[places], pick(traffic.found.rows, earlier)
     candidate = (pick(strands.strand, before) == strands.strand[rows]) & (traffic.amount[places] >= BACKLOG_BYTES)
     allowed = np.maximum(BACKLOG_IDLE_NS, (work.start[rows] - work.start[before]) // 20)
-    return candidate & ~traffic.udp[traffic.found.number[places]] & (idle[rows] - idle[before] <= allowed)
+    return np.asarray(candidate & ~traffic.udp[traffic.found.number[places]] & (idle[rows] - idle[before] <= allowed))
 
 
 def _merged(steps: _Steps, udp: Mask) -> _Steps:

@@ -168,7 +168,7 @@ def barrier_waits(work: Work, strands: Strands, rows: Rows, resource: Numbers) -
 def _once(barrier: Numbers, strand: Rows, keep: Literal["first", "last"]) -> Mask:
     """One row for each barrier and strand, since a strand keeps its own order."""
     pairs = pd.Index(pack(barrier + 1, strand))
-    return (barrier != NONE) & ~pairs.duplicated(keep)
+    return np.asarray((barrier != NONE) & ~pairs.duplicated(keep))
 
 
 def distinct(waits: Iterable[Waits], strand: Rows) -> tuple[Rows, Rows]:

@@ -121,7 +121,8 @@ class _Encoder:
         numbers[first[has_waits] + 1] = count[has_waits]
         numbers[(first + 2 - (np.cumsum(count) - count))[waiting] + np.arange(len(waiting))] = self._wait[waits]
         body = first + 1 + has_waits + count
-        for place, column in enumerate((steps.time, steps.resource, steps.amount, steps.extra)):
+        columns: list[Numbers] = [steps.time, steps.resource, steps.amount, steps.extra]
+        for place, column in enumerate(columns):
             numbers[body + place] = column[chosen]
         numbers[body[is_awaited] + 4] = consumers[is_awaited]
         numbers[(body + 4 + is_awaited)[does_arm]] = arms[does_arm]

@@ -37,7 +37,7 @@ def anonymise(trace: Trace) -> Trace:
     return trace.with_columns(resource=_renamed(trace, "resource"), thread=_renamed(trace, "thread"))
 
 
-def _renamed(trace: Trace, column: str) -> pd.Categorical:
+def _renamed(trace: Trace, column: str) -> "pd.Categorical[str]":
     codes, used = pd.factorize(trace.codes(column))
     names = trace.names(column)[used].tolist()
     parts = [_split(name) if column == "resource" else ("", name, "t") for name in names]

@@ -61,7 +61,7 @@ class _Loader(yaml.SafeLoader):
 
 
 for _tag in ("bool", "int", "float", "timestamp"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda loader, node: node.value)
 
 
 def read_settings(path: PathLike, model: type[Model]) -> Model:
@@ -99,8 +99,7 @@ def _check_extent(text: str) -> None:
             sizes[anchor] = values - before
         values += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
         if len(opened) > MAX_DEPTH or values > MAX_VALUES:
-            problem = f"it has more than {MAX_DEPTH} levels or {MAX_VALUES:,} values"
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+            raise yaml.MarkedYAMLError(problem=f"it has more than {MAX_DEPTH} levels or {MAX_VALUES:,} values")
 
 
 def check_settings(values: Any, model: type[Model], origin: str) -> Model:

@@ -27,8 +27,8 @@ ANCHORS = ("", "start", "foreground", "screen", "alarm", "job", "location", "per
 SAMPLED = "sampled"
 
 # `kind` and `anchor` always have these categories, so their codes mean the same in every trace.
-KIND_TYPE = pd.CategoricalDtype(KINDS)
-ANCHOR_TYPE = pd.CategoricalDtype(ANCHORS)
+KIND_TYPE = pd.CategoricalDtype(list(KINDS))
+ANCHOR_TYPE = pd.CategoricalDtype(list(ANCHORS))
 COLUMNS = ("t_ns", "dur_ns", "app", "thread", "kind", "resource", "amount", "offset", "sequence", "anchor")
 NUMBER_DEFAULTS = {"t_ns": 0, "dur_ns": 0, "amount": 0, "offset": -1, "sequence": -1}
 TEXT_DEFAULTS = {"app": "app", "thread": "t1", "kind": "", "resource": "", "anchor": ""}
@@ -80,16 +80,17 @@ class Trace:
 
     def codes(self, column: str) -> NDArray[np.signedinteger[Any]]:
         """A text column as indexes into `names(column)`, read-only."""
-        return self.actions[column].cat.codes.to_numpy()
+        return np.asarray(self.actions[column].cat.codes.to_numpy())
 
     def names(self, column: str) -> "pd.Index[str]":
         return self.actions[column].cat.categories
 
     def is_kind(self, *kinds: str) -> Mask:
-        return np.isin(KINDS, kinds)[self.codes("kind")]
+        return np.asarray(np.isin(KINDS, kinds)[self.codes("kind")])
 
     def is_sampled(self) -> Mask:
-        return np.asarray(self.names("resource").str.endswith(f"/{SAMPLED}"), bool)[self.codes("resource")]
+        sampled = np.asarray(self.names("resource").str.endswith(f"/{SAMPLED}"), bool)
+        return np.asarray(sampled[self.codes("resource")])
 
     def where(self, rows: Mask) -> "Trace":
         return Trace(self.actions[rows].reset_index(drop=True), self.meta)
@@ -144,7 +145,7 @@ def _column(name: str, values: Any, count: int) -> Any:
 def text_column(name: str, values: Any) -> pd.Categorical:
     """`values` as the categories of column `name`, with the default where a value is missing."""
     column = pd.Categorical(values)
-    column = column.rename_categories(column.categories.astype(str))
+    column = pd.Categorical.from_codes(column.codes, column.categories.astype(str), validate=False)
     if column.isna().any():
         default = TEXT_DEFAULTS[name]
         column = column.set_categories(column.categories.union([default], sort=False)).fillna(default)
