@@ -28,7 +28,8 @@ NO_FILE = re.compile(r"(?!/)|/(proc|sys|dev)/|.*\.so(\.[\d.]+)?$")
 
 SQL = """
 create table t(k integer primary key, v);
-with recursive n(i) as (select 1 union all select i + 1 from n where i < 200000) insert into t select i, zeroblob(99) from n;
+with recursive n(i) as (select 1 union all select i + 1 from n where i < 200000)
+insert into t select i, zeroblob(99) from n;
 create index by_value on t(v); delete from t where k % 3 = 0; vacuum; select count(*) from t;
 """
 PYTHON = """

@@ -81,9 +81,15 @@ static long around(Call *call, long (*hook)(Call *)) {
   i64 t = boot_time();
   Thread *thread = call->thread = this_thread();
   if (thread == NULL) return hook == on_new_thread ? hook(call) : pass(call);
+  /* Which of bionic's functions call one another depends on the version and on what was inlined. */
+  if (ANDROID && thread->open_hook == hook && thread->open_argument == (int)call->a[0]) return pass(call);
+  thread->open_hook = hook;
+  thread->open_argument = call->a[0];
   call->before = tick(thread, larger(t, thread->now.t), IN_PROGRAM);
   long result = hook(call);
-  if (call->thread != NULL) tick(thread, boot_time(), IN_AGENT);
+  if (call->thread == NULL) return result;
+  thread->open_hook = NULL;
+  tick(thread, boot_time(), IN_AGENT);
   return result;
 }
 

@@ -46,15 +46,16 @@ def decode(records: Records, start: int, end: int, app: str, meta: Meta) -> tupl
     labels = np.concatenate([np.full(len(bursts), len(names)), labels[kept]])
     rows = np.concatenate([bursts, calls[kept]])
     del bursts, calls
-    rows["t"] = np.maximum(rows["t"], start)
-    order = np.argsort(rows["t"], kind="stable")
+    _clip(rows, start, end)
+    order = np.flatnonzero(rows["dur"] >= 0)
+    order = order[np.argsort(rows["t"][order], kind="stable")]
     rows, labels = rows[order], labels[order]
 
     cuts = close_holds(rows, records[has_op(records, Op.HOLD)])
     threads, tids = pd.factorize(rows["tid"])
     columns = {
         "t_ns": rows["t"] - start,
-        "dur_ns": np.maximum(rows["dur"], 0),
+        "dur_ns": rows["dur"].copy(),
         "app": app,
         "thread": pd.Categorical.from_codes(threads, pd.Index(tids.astype(str))),
         "kind": pd.Categorical.from_codes(_KIND_CODES[is_network(rows).view(np.int8), rows["op"]], dtype=KIND_TYPE),
@@ -64,3 +65,13 @@ def decode(records: Records, start: int, end: int, app: str, meta: Meta) -> tupl
     }
     duration = int(cuts.close(np.array([end]))[0]) - start
     return make_trace(columns, replace(meta, duration_ns=duration)), cuts
+
+
+def _clip(rows: Records, start: int, end: int) -> None:
+    """Cut rows to the span, a burst's work in proportion. A row outside it gets a negative duration."""
+    rows["dur"] = np.maximum(rows["dur"], 0)
+    edge = np.flatnonzero((rows["t"] < start) | (rows["t"] + rows["dur"] > end))
+    t, dur = rows["t"][edge], rows["dur"][edge]
+    inside = np.minimum(t + dur, end) - np.maximum(t, start)
+    rows["amount"][edge] = rows["amount"][edge] * np.where(rows["op"][edge] == Op.CPU, inside / np.maximum(dur, 1), 1)
+    rows["t"][edge], rows["dur"][edge] = np.maximum(t, start), inside

@@ -32,7 +32,7 @@ def describe(error: Exception) -> str:
 @contextmanager
 def limited(seconds: float) -> Iterator[None]:
     """This thread's calls to Frida raise OperationCancelledError once the time is up."""
-    cancellable = frida.Cancellable()
+    cancellable = frida.Cancellable()  # type: ignore[no-untyped-call]
     timer = threading.Timer(seconds, cancellable.cancel)
     timer.daemon = True
     timer.start()

@@ -1,10 +1,10 @@
-// Which functions of libc get which hook of the C files. Only functions that do not call one
-// another are listed, or their bytes would count twice. mmap is absent: a hook on it hangs Frida.
+// Which functions of libc get which hook of the C files. Wrappers of listed functions are left out,
+// or their bytes would count twice. So is mmap: a hook on it hangs Frida.
 
 const HOOKS = [
-  ['on_transfer', 'PLAIN', 'read __read_nocancel readv'],
-  ['on_transfer', 'WRITES', 'write __write_nocancel writev'],
-  ['on_transfer', 'POSITIONED', 'pread pread64 __pread64_nocancel preadv preadv64 preadv2'],
+  ['on_transfer', 'PLAIN', 'read readv'],
+  ['on_transfer', 'WRITES', 'write writev'],
+  ['on_transfer', 'POSITIONED', 'pread pread64 preadv preadv64 preadv2'],
   ['on_transfer', 'POSITIONED | WRITES', 'pwrite pwrite64 pwritev pwritev64 pwritev2'],
   ['on_transfer', 'SOCKET', 'recvfrom'],
   ['on_transfer', 'SOCKET | WRITES', 'sendto'],
@@ -15,7 +15,7 @@ const HOOKS = [
   ['on_sendfile', 'PLAIN', 'sendfile sendfile64'],
   ['on_copy_range', 'PLAIN', 'copy_file_range'],
   ['on_splice', 'PLAIN', 'splice'],
-  ['on_open', 'PLAIN', 'open open64 openat openat64 __open_nocancel __open64_nocancel'],
+  ['on_open', 'PLAIN', 'open open64 openat openat64'],
   ['on_sync', 'PLAIN', 'fsync fdatasync'],
   ['on_delete', 'AT', 'unlinkat'],
   ['on_connect', 'PLAIN', 'connect'],
@@ -33,19 +33,25 @@ const GLIBC_HOOKS = [
   ['on_transfer', 'SOCKET', 'recv'],
   ['on_transfer', 'SOCKET | WRITES', 'send'],
   ['on_open', 'PLAIN', 'creat'],
-  ['on_close', 'PLAIN', 'close __close_nocancel'],
+  ['on_close', 'PLAIN', 'close'],
   ['on_delete', 'PLAIN', 'unlink'],
   ['on_accept', 'PLAIN', 'accept'],
 ];
 
-// A pair names a function and the one to hook where the first is missing.
 const BIONIC_HOOKS = [
   ['on_open', 'PLAIN', '__open_2 __openat_2'],
-  ['on_close', 'PLAIN', 'android_fdsan_close_with_tag|close'],
+  ['on_close', 'PLAIN', 'android_fdsan_close_with_tag close'],
+  ['on_wait', 'PLAIN', 'ioctl'], // Binder
 ];
 
-// On a computer the agent also follows the program's children, and sees its end.
-const PROCESS_HOOKS = [
+// At the gate the agent also follows the program's children and sees its end, and it can patch
+// glibc's inner functions, which are too short for that while threads run.
+const GATE_HOOKS = [
+  ['on_transfer', 'PLAIN', '__read_nocancel'],
+  ['on_transfer', 'WRITES', '__write_nocancel'],
+  ['on_transfer', 'POSITIONED', '__pread64_nocancel'],
+  ['on_open', 'PLAIN', '__open_nocancel __open64_nocancel'],
+  ['on_close', 'PLAIN', '__close_nocancel'],
   ['on_fork', 'PLAIN', 'fork'],
   ['on_wake', 'PLAIN', 'posix_spawn posix_spawnp'],
   ['on_exec', 'PLAIN', 'execve fexecve'],
@@ -62,11 +68,21 @@ function findTargets(libc, table) {
   const targets = new Map();
   for (const [hook, variant, names] of table) {
     for (const name of names.split(/\s+/)) {
-      const address = name.split('|').map(one => libc.findExportByName(one)).find(Boolean);
+      const address = libc.findExportByName(name);
       if (address && !targets.has(String(address))) {
         targets.set(String(address), { name, address, hook, variant });
       }
     }
   }
   return [...targets.values()];
+}
+
+function hookAll(targets, install) {
+  targets.forEach((target, i) => {
+    try {
+      install(target, i);
+    } catch (error) {
+      if (ESSENTIAL.test(target.hook)) throw new Error(`${target.name}() cannot be hooked: ${error.message}`);
+    }
+  });
 }

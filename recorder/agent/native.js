@@ -1,4 +1,4 @@
-// Compiles the C files for this processor and puts their hooks on libc. SOURCE comes from source.py.
+// Compiles the C files for this processor inside the recorded process. SOURCE comes from source.py.
 
 const PROCESSORS = {
   x64: {
@@ -104,33 +104,6 @@ function compile(libc, targets, originals) {
   return keep(new CModule(source.join('\n'), symbols));
 }
 
-/**
- * For a process that stands still: a plain jump to the hook. Interceptor keeps a stack of open
- * calls, which a vfork child that execs leaves out of order, and it hides calls in signal handlers.
- */
-function detour(stub, address, hook, original) {
-  const moved = stub.add(32);
-  writeCode(stub, 32, writer => processor.jumpFar(writer, hook));
-  writeCode(moved, STUB_BYTES - 32, writer => {
-    const relocator = new processor.Relocator(address, writer);
-    let bytes = 0;
-    while (bytes < processor.jumpBytes) {
-      bytes = relocator.readOne();
-      if (bytes === 0) throw new Error('its code is too short');
-    }
-    relocator.writeAll();
-    if (!relocator.eoi) processor.jump(writer, address.add(bytes));
-  });
-  original.writePointer(moved);
-  writeCode(address, processor.jumpBytes, writer => processor.jump(writer, stub));
-}
-
-/** For a running app, where Interceptor knows how to put hooks in and take them out safely. */
-function intercept(address, hook, original) {
-  original.writePointer(address);
-  Interceptor.replace(address, hook);
-}
-
 /** The numbers that name the entries of a folder of /proc. */
 function numbersIn(path) {
   const [opendir, readdir, closedir] = ['opendir', 'readdir', 'closedir'].map(
@@ -145,36 +118,24 @@ function numbersIn(path) {
 }
 
 /**
- * Starts recording. With a `gate`, the process waits at that library and logs into the file `log`.
- * Returns the compiled module, the log's address and the functions that could not be hooked.
+ * Compiles the agent and opens its log: with a `gate` the file `log`, else a ring of its own.
+ * Each target gets the address of its `code`, and of the `original` through which that calls on.
  */
-function startNative({ log = '', gate = '', capacity }) {
-  if (!processor) throw new Error(`its processor is ${Process.arch}, and the agent needs x64 or arm64`);
+function prepareAgent({ log = '', gate = '', capacity }) {
+  if (!processor) throw new Error(`it is a ${Process.arch} process, and the agent needs x64 or arm64`);
   const libc = findLibc();
   const own = libc.name === 'libc.so' ? BIONIC_HOOKS : GLIBC_HOOKS;
-  const targets = findTargets(libc, [...HOOKS, ...own, ...(gate ? PROCESS_HOOKS : [])]);
+  const targets = findTargets(libc, [...HOOKS, ...own, ...(gate ? GATE_HOOKS : [])]);
   const originals = keep(Memory.alloc(targets.length * Process.pointerSize));
   const module = compile(libc, targets, originals);
+  targets.forEach((target, i) => {
+    target.code = module[`hook_${i}`];
+    target.original = originals.add(i * Process.pointerSize);
+  });
   const start = new NativeFunction(module.start, 'pointer', ['pointer', 'pointer', 'long']);
-  const address = start(Memory.allocUtf8String(log), Memory.allocUtf8String(gate), capacity);
-  if (address.isNull()) throw new Error('it cannot map the memory for the log');
+  const header = start(Memory.allocUtf8String(log), Memory.allocUtf8String(gate), capacity);
+  if (header.isNull()) throw new Error('it cannot map the memory for the log');
   const ignore = new NativeFunction(module.ignore_thread, 'void', ['int']);
   numbersIn('/proc/self/task').filter(tid => Cloak.hasThread(tid)).forEach(tid => ignore(tid));
-
-  const nearby = { near: libc.getExportByName('read'), maxDistance: processor.reach };
-  const stubs = gate && allocateCode(targets.length * STUB_BYTES, nearby);
-  const unhooked = [];
-  targets.forEach(({ name, address: target, hook }, i) => {
-    const original = originals.add(i * Process.pointerSize);
-    try {
-      if (gate) detour(stubs.add(i * STUB_BYTES), target, module[`hook_${i}`], original);
-      else intercept(target, module[`hook_${i}`], original);
-    } catch (error) {
-      if (ESSENTIAL.test(hook)) unhooked.push(name);
-    }
-  });
-  // vfork returns twice, so nothing can be wrapped around it.
-  if (gate) Interceptor.attach(libc.getExportByName('vfork'), module.end_burst);
-  Interceptor.flush();
-  return { module, address, unhooked };
+  return { libc, module, header, targets };
 }

@@ -2,6 +2,7 @@
 
 import json
 from functools import cache
+from importlib.resources import files
 from pathlib import Path
 
 from tracemix.recorder.agent.log import HEADER_BYTES, RECORD, SORT_BITS, TEXT_START, Op, Sort
@@ -14,10 +15,8 @@ def _read(*names: str) -> str:
     return "\n".join((FOLDER / name).read_text(encoding="utf-8") for name in names)
 
 
-@cache
-def script(*entry_files: str) -> str:
-    """The native agent, followed by the given files, which say what the host can call."""
-    constants = {
+def _constants() -> dict[str, int]:
+    return {
         "HEADER_BYTES": HEADER_BYTES,
         "RECORD_BYTES": RECORD.itemsize,
         "TEXT_START": TEXT_START,
@@ -25,8 +24,22 @@ def script(*entry_files: str) -> str:
         **{f"OP_{op.name}": op.value for op in Op},
         **{f"SORT_{sort.name}": sort.value for sort in Sort},
     }
-    defines = "".join(f"#define {name} {value}\n" for name, value in constants.items())
-    return (
-        f"const CONSTANTS = {json.dumps(constants)};\n"
-        f"const SOURCE = {json.dumps(defines + _read(*C_FILES))};\n" + _read("hooks.js", "native.js", *entry_files)
-    )
+
+
+@cache
+def native_script(entry: str) -> str:
+    """The script that compiles the C files. `entry` says what the host can call."""
+    defines = "".join(f"#define {name} {value}\n" for name, value in _constants().items())
+    return f"const SOURCE = {json.dumps(defines + _read(*C_FILES))};\n" + _read("hooks.js", "native.js", entry)
+
+
+@cache
+def app_script() -> str:
+    """The script that hooks a running app with what `native_script("resident.js")` has compiled."""
+    return f"const CONSTANTS = {json.dumps(_constants())};\n" + _read("hooks.js", "java.js", "app.js")
+
+
+@cache
+def java_bridge() -> str:
+    """Frida's Java bridge, as an expression."""
+    return (files("frida_tools") / "bridges" / "java.js").read_text(encoding="utf-8") + "\n;bridge"

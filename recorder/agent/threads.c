@@ -25,6 +25,8 @@ typedef struct {
   Moment now, start;
   i64 synced, kernel_queued;
   char *path;
+  void *open_hook; /* the hook that the thread is in, and its first argument */
+  int open_argument;
 } Thread;
 
 #define ENVIRONMENT_SLOTS 8192

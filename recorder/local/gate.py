@@ -38,7 +38,6 @@ class Hold:
     released: int | None = None
     failure: str = ""
     survived: bool = True
-    unhooked: list[str] = field(default_factory=list)
     overhead: Bytes = field(default_factory=Bytes)
 
 
@@ -83,7 +82,7 @@ class Gate:
             self.holds.append(hold)
             before = io_of(pid)
             try:
-                hold.unhooked = self._enter(pid)
+                self._enter(pid)
             except FRIDA_ERRORS as error:
                 hold.failure = describe(error)
                 hold.survived = not select.select([connection], [], [], 0.05)[0]
@@ -92,18 +91,17 @@ class Gate:
             hold.overhead = io_of(pid).less(before)
             hold.released = boot_ns()
 
-    def _enter(self, pid: int) -> list[str]:
+    def _enter(self, pid: int) -> None:
         with limited(ENTER_TIMEOUT_S):
             # Frida's own hooks would catch the JVM's SIGSEGV, and hang the exit of a forked child.
             session = frida.attach(
                 pid, exceptor="off", exit_monitor=False, unwind_broker=False, thread_suspend_monitor=False
             )
             try:
-                script = session.create_script(source.script("program.js"))
+                script = session.create_script(source.native_script("program.js"))
                 script.load()
                 options = {"log": self._log.path, "gate": str(self._library), "capacity": self._log.capacity}
-                unhooked: list[str] = script.exports_sync.start(options)
+                script.exports_sync.start(options)
                 script.eternalize()
             finally:
                 session.detach()
-        return unhooked

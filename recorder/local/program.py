@@ -126,12 +126,12 @@ def _follow(pid: int, watch: Watch, stop: threading.Event) -> tuple[Bytes | None
 
 
 def _recording(ended: _Ended, holds: list[Hold], shared: SharedLog, app: str) -> Recording:
-    logged, end = shared.records(), ended.end
+    logged = shared.records()
+    end = max(ended.end, int((logged["t"] + np.where(logged["op"] < Op.NAME, logged["dur"], 0)).max(initial=0)))
     outside = np.concatenate([ended.samples, _hold_records(holds, logged, end)])
     notes = _entry_notes(holds)
     if shared.counter("lost"):
         end = int(logged["t"].max())
-        outside = outside[outside["t"] < end]
         notes.append(
             f"The log was full after {len(logged):,} records, so the trace ends after "
             f"{format_duration(end - ended.start)}, before the program did. Record a shorter run."
@@ -172,16 +172,10 @@ def _hold_records(holds: list[Hold], logged: Records, end: int) -> Records:
 
 
 def _entry_notes(holds: list[Hold]) -> list[str]:
-    notes = []
     # A child that was killed at the gate had done nothing yet.
-    if failed := [hold for hold in holds if hold.failure and hold.survived]:
-        notes.append(
-            f"Frida could not enter {len(failed)} of {len(holds)} programs, so the trace holds only their CPU: "
-            f"{failed[0].failure}."
-        )
-    if unhooked := sorted({name for hold in holds for name in hold.unhooked}):
-        notes.append(f"The agent could not hook {', '.join(unhooked)}, so the trace lacks those calls.")
-    return notes
+    failures = [hold.failure for hold in holds if hold.failure and hold.survived]
+    share = f"{len(failures)} of {len(holds)} programs"
+    return [f"Frida could not enter {share}, so the trace holds only their CPU: {first}." for first in failures[:1]]
 
 
 def _computer() -> dict[str, Any]:

@@ -1,11 +1,13 @@
-"""Programs to record."""
+"""Programs to record, and a remote Frida device."""
 
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from tests.recorder.remote import Remote
 from tracemix.recorder.local import record_program
+from tracemix.recorder.phone import frida_session
 
 
 @pytest.fixture(scope="session")
@@ -28,3 +30,11 @@ def programs(build):
 def recorded(programs, tmp_path):
     """Records one of programs.c in the test's folder."""
     return lambda *words, **options: record_program([programs, *map(str, words)], cwd=tmp_path, **options)
+
+
+@pytest.fixture
+def remote(tmp_path, monkeypatch):
+    monkeypatch.setattr(frida_session, "LOOK_EVERY_S", 0.1)
+    remote = Remote(tmp_path)
+    yield remote
+    remote.close()
