@@ -26,9 +26,9 @@ def main() -> None:
     except UserError as problem:
         print(json.dumps({"cause": problem.cause, "remedy": problem.remedy}), flush=True)
         return
+    allow_many_connections()
     if not orders["detached"]:
         threading.Thread(target=_die_with_parent, daemon=True).start()
-    allow_many_connections()
     # Otherwise each full collection walks every imported module, and holds up replies meanwhile.
     gc.freeze()
     print(json.dumps({"port": ports.number}), flush=True)

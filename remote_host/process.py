@@ -33,7 +33,8 @@ class HostProcess:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL if detached else None,
             env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
-            start_new_session=True,
+            start_new_session=detached,
+            process_group=None if detached else 0,
             creationflags=_WINDOWS_OWN_GROUP_NO_CONSOLE if sys.platform == "win32" else 0,
         )
         assert self._child.stdin is not None

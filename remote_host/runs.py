@@ -4,7 +4,8 @@ import secrets
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import Any, Protocol
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
 
 from tracemix.remote_host.script import Script
 from tracemix.remote_host.tag import TAG_BYTES, connection_tags, sync_tag
@@ -39,6 +40,20 @@ class Traffic:
         }
 
 
+class _Cpu(NamedTuple):
+    used_ns: int
+    waited_ns: int | None
+
+
+def _read_cpu() -> _Cpu:
+    """The process's CPU time, and where Linux tells it, the time that this thread has waited for a core."""
+    try:
+        waited_ns = int(Path("/proc/thread-self/schedstat").read_bytes().split()[1])
+    except OSError:
+        waited_ns = None
+    return _Cpu(time.process_time_ns(), waited_ns)
+
+
 class HostedRun:
     """One script being served."""
 
@@ -62,8 +77,8 @@ class HostedRun:
         self.zero_ns = NEVER
         self.ended_ns = NEVER
         self.awaiting_zero: list[Callable[[int], None]] = []
-        self._cpu_at_zero_ns: int | None = None
-        self._cpu_at_end_ns: int | None = None
+        self._cpu_at_zero: _Cpu | None = None
+        self._cpu_at_end: _Cpu | None = None
 
         self.before, self.after = Traffic(), Traffic()
         self.plays = 0
@@ -85,7 +100,7 @@ class HostedRun:
 
     def end(self, now: int) -> None:
         if self.ended_ns == NEVER:
-            self.ended_ns, self._cpu_at_end_ns = now, time.process_time_ns()
+            self.ended_ns, self._cpu_at_end = now, _read_cpu()
             self.expires_ns = now + KEEP_NS
 
     def count_push(self, lateness_ns: int) -> None:
@@ -94,10 +109,12 @@ class HostedRun:
         self.push_lateness_max_ns = max(self.push_lateness_max_ns, lateness_ns)
 
     def report(self, now: int) -> dict[str, Any]:
-        cpu_s = elapsed_s = None
-        if self._cpu_at_zero_ns is not None:
-            cpu_ns = (self._cpu_at_end_ns or time.process_time_ns()) - self._cpu_at_zero_ns
-            cpu_s = max(0, cpu_ns) / 1e9
+        cpu_s = cpu_wait_s = elapsed_s = None
+        if (first := self._cpu_at_zero) is not None:
+            last = self._cpu_at_end or _read_cpu()
+            cpu_s = max(0, last.used_ns - first.used_ns) / 1e9
+            if first.waited_ns is not None and last.waited_ns is not None:
+                cpu_wait_s = max(0, last.waited_ns - first.waited_ns) / 1e9
             elapsed_s = max(0, min(now, self.ended_ns) - self.zero_ns) / 1e9
         return {
             "started": self.zero_ns != NEVER,
@@ -114,10 +131,11 @@ class HostedRun:
             "unfinished_steps": self.steps_owed - self.steps_done,
             "elapsed_s": elapsed_s,
             "cpu_s": cpu_s,
+            "cpu_wait_s": cpu_wait_s,
         }
 
     def _note_cpu_at_zero(self, now: int) -> None:
-        self._cpu_at_zero_ns = time.process_time_ns()
+        self._cpu_at_zero = _read_cpu()
 
 
 class Runs:

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import os
 import socket
 import sys
 from collections.abc import Callable
@@ -79,13 +80,18 @@ def _bind(address: str, port: int) -> Ports:
 def allow_many_connections() -> None:
     """Raise this process's limit of open files, which is 256 on macOS and often 1,024 on Linux."""
     if sys.platform != "win32":
+        import fcntl
         import resource
 
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         for wanted in (_MAX_DESCRIPTORS, hard, 10_240):
             with contextlib.suppress(ValueError, OSError):
                 resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
-                return
+                break
+        # Linux halts a process with threads for many milliseconds whenever its table of descriptors has to grow.
+        with contextlib.suppress(OSError), open(os.devnull) as anything:
+            highest = min(_MAX_DESCRIPTORS, resource.getrlimit(resource.RLIMIT_NOFILE)[0]) - 1
+            os.close(fcntl.fcntl(anything, fcntl.F_DUPFD, highest))
 
 
 async def serve(

@@ -12,6 +12,7 @@ from tracemix.remote_host.timers import clock_ns
 
 MAX_STRANGERS = 1024
 _READ_BYTES = 1 << 16
+_ACCEPTS_AT_ONCE = 128
 _IDLE_NS = 60 * 10**9
 _ACCEPT_PAUSE_NS = 50_000_000
 
@@ -53,15 +54,19 @@ class Streams:
         self.poller.watch(self._listener, self._accept)
 
     def _accept(self) -> None:
-        try:
-            link, peer = self._listener.accept()
-        except OSError as problem:
-            if problem.errno in (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM):
-                self._make_room()
-            return
+        for _ in range(_ACCEPTS_AT_ONCE):
+            try:
+                link, peer = self._listener.accept()
+            except OSError as problem:
+                if problem.errno in (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM):
+                    self._make_room()
+                return
+            self._admit(link, peer[0])
+
+    def _admit(self, link: socket.socket, address: str) -> None:
         link.setblocking(False)
-        stream = _Stream(self, link, peer[0])
-        waiting = self.untagged if self.runs.is_proved(peer[0]) else self.strangers
+        stream = _Stream(self, link, address)
+        waiting = self.untagged if self.runs.is_proved(address) else self.strangers
         waiting[stream] = clock_ns()
         if len(self.strangers) > MAX_STRANGERS:
             self._evict_stranger()

@@ -7,8 +7,6 @@ import java.io.OutputStream;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
-import java.nio.file.Paths;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.ArrayBlockingQueue;
@@ -62,6 +60,7 @@ final class Stress implements Load {
     public void connect(Network network) throws IOException {
         InetAddress address = InetAddress.getByName(plan.text("host"));
         InetSocketAddress host = new InetSocketAddress(address, (int) plan.number("port"));
+        OwnProcess.reserveDescriptors(Math.min(dispatcher.mostConnections, plan.number("reserved_descriptors")));
         rehearse(host);
         dispatcher.wires = new StressWires(dispatcher, host);
         dispatcher.wires.fillPool(plan.number("pool"), clock);
@@ -139,22 +138,12 @@ final class Stress implements Load {
         }
     }
 
-    /** Adds the process's CPU, and where the system tells them, its resident memory and threads. */
     private void readProcess(StressTally tally) {
         long before = cpuNs;
         cpuNs = platform.processCpuNs();
         tally.counts.put("cpu_ns", cpuNs - before);
-        try {
-            for (String line : Files.readAllLines(Paths.get("/proc/self/status"), StandardCharsets.ISO_8859_1)) {
-                if (line.startsWith("VmRSS:")) {
-                    tally.gauges.put("memory_bytes", 1024 * Long.parseLong(line.substring(6, line.length() - 2).trim()));
-                } else if (line.startsWith("Threads:")) {
-                    tally.gauges.put("threads", Long.parseLong(line.substring(8).trim()));
-                }
-            }
-        } catch (IOException notLinux) {
-            tally.gauges.put("memory_bytes", Runtime.getRuntime().totalMemory());
-        }
+        tally.gauges.put("memory_bytes", OwnProcess.residentBytes(Runtime.getRuntime().totalMemory()));
+        tally.gauges.put("threads", OwnProcess.threads(Thread.activeCount()));
     }
 
     private synchronized void write(Map<String, Object> record) throws IOException {

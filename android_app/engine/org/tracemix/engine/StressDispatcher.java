@@ -16,14 +16,17 @@ import org.tracemix.engine.StressTally.Count;
  * and its queue of work. Times count from time zero.
  */
 final class StressDispatcher {
-    static final int MOST_CONNECTIONS = 10_000;
+    private static final int MOST_CONNECTIONS = 10_000;
+    /** For the dummy files and the runtime. Android 8 allows a process only 1,024 in all. */
+    private static final int OTHER_DESCRIPTORS = 600;
     private static final int MOST_ROWS_IN_FLIGHT = 4_000_000;
     private static final long SWEEP_NS = 100 * Clock.MILLISECOND;
     /** After this many rows, other threads get their chance at the monitor. */
     private static final int BATCH = 32;
 
     final StressProgram program;
-    final StressSchedule schedule;
+    final long mostConnections =
+            Math.max(1, Math.min(MOST_CONNECTIONS, OwnProcess.mostDescriptors(Integer.MAX_VALUE) - OTHER_DESCRIPTORS));
     /** CPU and file rows that wait for a worker. */
     final ArrayDeque<Task> work = new ArrayDeque<>();
     final ArrayDeque<StressTally> closedPeriods = new ArrayDeque<>();
@@ -32,6 +35,7 @@ final class StressDispatcher {
     StressWires wires;
 
     private final Clock clock;
+    private final StressSchedule schedule;
     private final StressArrivals arrivals;
     private final long durationNs;
     private final long intervalNs;
@@ -215,7 +219,7 @@ final class StressDispatcher {
         return inFlight.isEmpty()
                 || (inFlight.size() < mostInFlight
                         && rowsInFlight + program.rows(nextSequence) <= MOST_ROWS_IN_FLIGHT
-                        && connectionsInFlight + program.connections(nextSequence) <= MOST_CONNECTIONS);
+                        && connectionsInFlight + program.connections(nextSequence) <= mostConnections);
     }
 
     private void retire(StressInstance instance, long now) {

@@ -11,6 +11,7 @@ final class StressProgram {
     final byte[] op;
     /** A file, or a connection. */
     final int[] resource;
+    /** For a network row, the bytes that it sends, padding included. */
     final long[] amount;
     /** A file's offset, or the bytes or datagrams that have arrived in all when a receive is complete. */
     final long[] extra;

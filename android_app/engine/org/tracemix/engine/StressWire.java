@@ -63,7 +63,8 @@ final class StressWire {
 
     /** Sends the next piece of {@link #leftToSend}, and returns its size. {@code room} is little-endian. */
     int send(byte[] tags, Payload payload, ByteBuffer room) throws IOException {
-        int length = (int) Math.min(leftToSend, PIECE_BYTES);
+        long datagrams = (leftToSend - 1) / Payload.MOST_DATAGRAM_BYTES + 1;
+        int length = (int) (udp ? leftToSend / datagrams : Math.min(leftToSend, PIECE_BYTES));
         int tagLeft = udp ? TAG_BYTES : (int) Math.min(length, Math.max(0, TAG_BYTES - sent));
         if (tagLeft > 0) {
             room.clear();

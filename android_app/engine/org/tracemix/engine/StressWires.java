@@ -40,7 +40,7 @@ final class StressWires implements Closeable {
     /** Fills the pool, before any other thread runs. */
     void fillPool(long streams, Clock clock) throws IOException {
         List<StressWire> wires = new ArrayList<>();
-        for (long i = 0; i < streams; i++) {
+        for (long i = 0; i < Math.min(streams, dispatcher.mostConnections); i++) {
             wires.add(connect(false));
         }
         idleStreams.addAll(wires);
@@ -92,7 +92,7 @@ final class StressWires implements Closeable {
                 endReceive(wire);
             } else {
                 wire.outgoing = task;
-                wire.leftToSend = op == Op.SEND ? program.amount[task.row] : 0;
+                wire.leftToSend = program.amount[task.row];
                 if (!push(wire) && wire.connected) {
                     note(wire);
                 }
@@ -192,7 +192,7 @@ final class StressWires implements Closeable {
 
     private StressWire connect(boolean udp) throws IOException {
         ArrayDeque<StressWire> spare = idle(idleStreams.isEmpty());
-        if (open >= StressDispatcher.MOST_CONNECTIONS && !spare.isEmpty()) {
+        if (open >= dispatcher.mostConnections && !spare.isEmpty()) {
             close(spare.removeLast());
         }
         StressWire wire = new StressWire(host, udp);

@@ -1,0 +1,1 @@
+"""Stress: a trace's sequences, fired at a controlled rate."""

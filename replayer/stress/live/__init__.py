@@ -1,0 +1,1 @@
+"""Watching and steering a stress run while it goes on."""

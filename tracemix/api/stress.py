@@ -1,0 +1,181 @@
+"""Fires a trace's sequences at a controlled rate, on phones or on this computer."""
+
+import logging
+import shutil
+import sys
+import threading
+import webbrowser
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from tracemix.api.inputs import TraceLike, load_trace
+from tracemix.api.replay import discard, opening_summary
+from tracemix.api.stress_devices import open_devices
+from tracemix.api.targets import RESULTS, Placement
+from tracemix.errors import UserError
+from tracemix.replayer.stress.config import MAX_RATE, Bar, StressConfig, load_config, parse_bar
+from tracemix.replayer.stress.driving import ENGINE_PERIODS, Assignment
+from tracemix.replayer.stress.live.server import live_page
+from tracemix.replayer.stress.live.state import LiveState
+from tracemix.replayer.stress.live.terminal import terminal_view
+from tracemix.replayer.stress.plan import StressPlan, make_stress_plan
+from tracemix.replayer.stress.search import Search
+from tracemix.replayer.stress.steering import Device, Steering
+from tracemix.replayer.stress.summary import conclude
+from tracemix.replayer.stress.trials import Trials, search_config
+from tracemix.traces.outputs import PathLike, check_output_folder, output_folder
+from tracemix.traces.run import Run, write_run
+from tracemix.traces.scaling import parse_scale
+from tracemix.traces.settings import AnyCase, Number, Settings, check_settings
+from tracemix.traces.units import SECOND, format_duration
+
+log = logging.getLogger("tracemix")
+
+_SEARCH_DEFAULTS = {"duration": "1s", "start": 10}
+
+
+class _Options(Settings):
+    cpu: Annotated[Literal["work", "time"], AnyCase]
+    network: Annotated[Literal["wifi", "cellular"] | None, AnyCase] = None
+    cpu_speed: Annotated[Number, Field(gt=0)] | None = None
+
+
+def stress(
+    trace: TraceLike,
+    config: PathLike | Mapping[str, Any] | None,
+    output: PathLike,
+    *,
+    device: str | Sequence[str] | None = None,
+    scale: str | Mapping[str, float] | None = None,
+    find_limit: str | None = None,
+    live: bool = False,
+    cpu: str = "work",
+    cpu_speed: float | str | None = None,
+    host: str | None = None,
+    network: str | None = None,
+    adb_reverse: bool = False,
+    scratch: PathLike | None = None,
+    scheduler: str | None = None,
+    report: bool = True,
+    force: bool = False,
+) -> Run:
+    """Fire the sequences of `trace` as `config`, a YAML file or a mapping, says. The run goes into the folder `output`.
+
+    `device` is "local" or a serial, or several. `find_limit`, such as "20ms,1%", searches for the highest rate that
+    keeps that p99 delay and share of failures. A run with failures is returned like any other: look at `Run.ok`.
+    """
+    options = check_settings({"cpu": cpu, "network": network, "cpu_speed": cpu_speed}, _Options, "stress")
+    bar, factors = None if find_limit is None else parse_bar(find_limit), parse_scale(scale)
+    settings = _configuration(config, bar)
+    folder = _Folder(check_output_folder(output, force), force)
+    recorded = load_trace(trace)
+    folder.spare(recorded.path, None if config is None or isinstance(config, Mapping) else Path(config))
+    plan = make_stress_plan(recorded, settings, factors, steered=live or bar is not None)
+    _announce(plan, bar)
+
+    shown = plan.schedule.as_settings([], settings.duration) | {"scale": factors.model_dump(), "cpu": options.cpu}
+    summary = {
+        "kind": "stress",
+        **opening_summary(recorded, shown | {"network": options.network, "own_host": not host}),
+    }
+    summary["workload"] |= {
+        "sequences": plan.program.sequences,
+        "sequences_per_s": plan.schedule.recorded_rate,
+        "padding_bytes": plan.program.padding_bytes,
+    }
+    names = [
+        name.strip() for part in ([device] if isinstance(device, str) else device or []) for name in part.split(",")
+    ]
+    placement = Placement(
+        None, host, options.network, adb_reverse=adb_reverse, scratch=Path(scratch) if scratch else None
+    )
+    assignment = Assignment(plan, recorded.meta, options.cpu, options.cpu_speed, watched=live or bar is not None)
+    trials = None if bar is None else _trials(plan, bar)
+    with open_devices(names, scheduler, placement, assignment, folder.path, folder.results) as devices:
+        try:
+            _steer(devices, plan, summary["workload"]["name"], trials, live)
+        except BaseException:
+            if folder.made and not any(each.started for each in devices):
+                discard(folder.path)
+            raise
+
+    logs = [folder.results(i) / ENGINE_PERIODS for i in range(len(devices))]
+    limit = trials.search.result() if trials else None
+    run = write_run(folder.path, summary | conclude(folder.path, plan, devices, logs, limit))
+    shutil.rmtree(folder.path / RESULTS)
+    if report:
+        # Imported late: matplotlib would delay time zero by most of a second.
+        from tracemix.analysis.stress_report import write_stress_report
+
+        write_stress_report(run)
+    return run
+
+
+class _Folder:
+    """The run's folder. It is made, or emptied, only once a device is ready for it."""
+
+    def __init__(self, path: Path, force: bool) -> None:
+        self.path, self.made = path, False
+        self._force, self._lock = force, threading.Lock()
+
+    def spare(self, *inputs: Path | None) -> None:
+        for path in filter(None, inputs):
+            if self.path.resolve() in path.resolve().parents:
+                raise UserError(f"{path} lies in {self.path}, which this run would replace", "Choose another output.")
+
+    def results(self, device: int) -> Path:
+        with self._lock:
+            if not self.made:
+                output_folder(self.path, self._force)
+                self.made = True
+        path = self.path / RESULTS / str(device + 1)
+        path.mkdir(parents=True, exist_ok=True)
+        return path
+
+
+def _configuration(config: PathLike | Mapping[str, Any] | None, bar: Bar | None) -> StressConfig:
+    if bar is not None:
+        return search_config(load_config({} if config is None else config, _SEARCH_DEFAULTS))
+    if config is None:
+        raise UserError("A stress run needs a configuration", "Pass --config FILE.yaml, or search with --find-limit.")
+    return load_config(config)
+
+
+def _trials(plan: StressPlan, bar: Bar) -> Trials:
+    schedule, config = plan.schedule, plan.schedule.config
+    start = schedule.segments[0][1]
+    most = max(start, schedule.level(config.max, "max")) if config.max else MAX_RATE
+    return Trials(Search(bar, start, min(start, SECOND / config.period), most), config.period)
+
+
+def _announce(plan: StressPlan, bar: Bar | None) -> None:
+    config, count = plan.schedule.config, plan.program.sequences
+    unused = {"constant": ("step", "range", "max"), "linear": ("range",), "random": ("step",)}[config.model_name]
+    if bar is None and (ignored := [key for key in unused if getattr(config, key) is not None]):
+        log.warning("The %s model does not use: %s.", config.model_name, ", ".join(ignored))
+    what = "its one sequence" if count == 1 else f"its {count:,} sequences in turn"
+    span = (
+        f"for {format_duration(config.duration)}" if bar is None else f"in trials of {format_duration(config.period)}"
+    )
+    longest = format_duration(int(plan.program.length_ns.max()))
+    log.info("Firing %s, %s, %s.", what, config.mode, span)
+    if plan.program.length_ns.max() > SECOND:
+        log.info("The longest sequence took %s as recorded, and the run waits for the last to end.", longest)
+
+
+def _steer(devices: Sequence[Device], plan: StressPlan, title: str, trials: Trials | None, live: bool) -> None:
+    state = LiveState(title, plan.schedule.unit, None if trials else plan.schedule.config.duration / SECOND)
+    steering = Steering(devices, plan.schedule, state, trials)
+    with ExitStack() as views:
+        if live:
+            address = views.enter_context(live_page(state, steering.change, steering.stop))
+            # A warning, so that a caller who has not set up logging sees it too.
+            log.warning("Live page: %s", address)
+            if sys.stderr.isatty():
+                threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        views.enter_context(terminal_view(state))
+        steering.run()
