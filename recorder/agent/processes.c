@@ -67,11 +67,17 @@ static long on_exec(Call *call) {
   return timed(call);
 }
 
-static i64 mapped_bytes(char *text) {
-  read_proc("/proc/self/status", text, PATH_BYTES);
+static i64 status_bytes(const char *text, const char *field) {
   for (; *text; text++)
-    if (*text == '\n' && starts_with(text, "\nRssFile:")) return parse_number(text + 9) * 1024;
+    if (*text == '\n' && starts_with(text + 1, field)) return parse_number(text + 1 + length_of(field)) * 1024;
   return 0;
+}
+
+/* Files on tmpfs count as shared memory, and so does the log. */
+static i64 mapped_bytes(char *text) {
+  i64 log_bytes = agent.log->head * sizeof(Record);
+  read_proc("/proc/self/status", text, PATH_BYTES);
+  return status_bytes(text, "RssFile:") + larger(0, status_bytes(text, "RssShmem:") - log_bytes);
 }
 
 static void note_mapped(i64 bytes) {

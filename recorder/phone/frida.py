@@ -78,7 +78,7 @@ def _explained(package: str) -> Iterator[None]:
 
 def _remedy(error: Exception) -> str:
     version = frida.__version__
-    if "Need Gadget" in str(error):
+    if "Gadget to attach" in str(error):
         return f"Unpack frida-gadget-{version}-android-arm64.so.xz from Frida's releases to that place, {WITHOUT}."
     if "the agent needs" in str(error):
         return f"Install the app's 64-bit build, {WITHOUT}."

@@ -40,7 +40,7 @@ def test_without_a_server_the_error_says_what_to_install(standin, tmp_path, monk
     run_as.chmod(0o755)
     code, result = record(tmp_path, "--duration", "1s")
     assert code == 2
-    assert remedy in result["remedy"]
+    assert remedy in result["remedy"], result
     assert frida.__version__ in result["remedy"]
     assert not (tmp_path / "t").exists()
     assert ("am clear-debug-app" in standin.calls) == debuggable
