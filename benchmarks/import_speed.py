@@ -1,6 +1,6 @@
 """How long `tracemix import` takes, from start to written trace, beside peers that only total the same file.
 
-Usage: python -m benchmarks.import_speed [--scale 10] [--only NAME] [--tshark]
+Usage: python -m benchmarks.import_speed [--scale 10] [--only NAME] [--tshark]. Peers run at scale 1 only.
 """
 
 import argparse
@@ -62,7 +62,7 @@ def run(name: str, case: Case, scale: float) -> dict[str, object]:
             "target s": case.target_s * scale if case.target_s else "",
             "peak MB": cost.peak_bytes / 1e6,
         }
-        for peer, command in case.peers.items():
+        for peer, command in case.peers.items() if scale <= 1 else ():
             seconds = measure([*command, path]).seconds
             row[peer] = f"{seconds:.1f} s ({seconds / cost.seconds:.1f}×)"
     return row

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import permutations
 
 from tracemix.errors import UserError
 from tracemix.recorder.formats.base import Parsed
@@ -9,6 +10,7 @@ from tracemix.recorder.formats.base import Parsed
 MINUTE_NS = 60 * 10**9
 DAY_NS = 24 * 60 * MINUTE_NS
 MAX_GAP_NS = 60 * MINUTE_NS
+_SAME_START_NS = 10 * 10**9
 _ZONES = range(-12 * 60 * MINUTE_NS, 14 * 60 * MINUTE_NS + 1, 15 * MINUTE_NS)
 
 
@@ -28,11 +30,16 @@ def starts_of(sources: Sequence[Parsed], utc_offset_ns: int | None = None) -> tu
         gaps = ((new, old, _distance(sources[new], sources[old], utc_offset_ns)) for new, old in pairs)
         new, old, gap = next((found for found in gaps if found[2] is not None), (*pairs[0], None))
         if gap is None:
-            utc_offset_ns = _only_zone(sources[new], sources[old])
+            utc_offset_ns = _only_zone([(sources[new], sources[old]) for new, old in pairs])
             notes.append(f"The phone's time zone was worked out from the files: UTC{_zone_name(utc_offset_ns)}.")
             continue
         placed[new] = placed[old] + gap
         waiting.remove(new)
+    # One form of a log prints its start to the second, in local time, and the other to the millisecond.
+    for coarse, fine in permutations(placed, 2):
+        twins = sources[coarse].format == sources[fine].format and abs(placed[coarse] - placed[fine]) < 10**9
+        if twins and clocks[coarse].utc_ns is None and clocks[fine].utc_ns is not None:
+            placed[coarse] = placed[fine]
     _check_together(sources, placed)
     first = min(placed.values(), default=0)
     loose = sorted({source.format for index, source in enumerate(sources) if index not in placed})
@@ -78,18 +85,21 @@ def _in_nearest_year(time_ns: int, near_ns: int) -> int:
     return time_ns + (min(dates, key=lambda date: abs(date - near)) - day).days * DAY_NS
 
 
-def _only_zone(new: Parsed, old: Parsed) -> int:
-    """The one time zone in which the two overlap."""
-    if _distance(new, old, 0) is None:
+def _only_zone(pairs: list[tuple[Parsed, Parsed]]) -> int:
+    """The one time zone in which two of the sources overlap, or in which two forms of one log begin together."""
+    pairs, (new, old) = [pair for pair in pairs if _distance(*pair, 0) is not None], pairs[0]
+    if not pairs:
         raise UserError(f"The {new.format} and the {old.format} files share no clock", "Import them one at a time.")
-    early, late = -new.trace.meta.duration_ns - MINUTE_NS, old.trace.meta.duration_ns + MINUTE_NS
-    zones = [zone for zone in _ZONES if early <= (_distance(new, old, zone) or 0) <= late]
-    if len({_distance(new, old, zone) for zone in zones}) != 1:
-        raise UserError(
-            f"Of the {new.format} and the {old.format} files, one is in UTC and one in the phone's time zone",
-            "If they are of one recording, pass that zone, as in --utc-offset=+02:00.",
-        )
-    return min(zones, key=abs)
+    for new, old in pairs:
+        gaps = {_distance(new, old, zone) or 0: zone for zone in sorted(_ZONES, key=abs, reverse=True)}
+        early, late = -new.trace.meta.duration_ns - MINUTE_NS, old.trace.meta.duration_ns + MINUTE_NS
+        together = [zone for gap, zone in gaps.items() if new.format == old.format and abs(gap) < _SAME_START_NS]
+        if len(zones := together or [zone for gap, zone in gaps.items() if early <= gap <= late]) == 1:
+            return zones[0]
+    raise UserError(
+        f"Of the {old.format} and the {new.format} files, one is in UTC and one in the phone's time zone",
+        "If they are of one recording, pass that zone, as in --utc-offset=+02:00.",
+    )
 
 
 def _zone_name(offset_ns: int) -> str:

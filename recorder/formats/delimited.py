@@ -4,6 +4,7 @@ import csv
 import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -53,19 +54,17 @@ def find_table(path: Path, is_header: Callable[[list[str]], bool]) -> Layout | N
         lines = text.read(HEAD_BYTES).split("\n")
     for number, line in enumerate(lines[:MAX_TITLE_LINES], 1):
         for separator in sorted(SEPARATORS, key=line.count, reverse=True):
-            header = [cell.lower() for cell in _cells(line, separator)]
+            header = [cell.lower() for row in _rows([line], separator) for cell in row]
             if is_header(header):
-                cells = (_cells(row, separator) for row in lines[number : number + 2000])
-                rows = tuple(row for row in cells if any(row))
+                rows = tuple(filter(any, _rows(lines[number : number + 2000], separator)))
                 return Layout(path, encoding, separator, tuple(header), number, rows, _decimal(rows, separator))
     return None
 
 
-def _cells(line: str, separator: str) -> tuple[str, ...]:
-    try:
-        return tuple(cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
-    except csv.Error:
-        return ()
+def _rows(lines: list[str], separator: str) -> Iterator[tuple[str, ...]]:
+    with suppress(csv.Error):
+        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True):
+            yield tuple(map(str.strip, row))
 
 
 def _decimal(rows: Sequence[Sequence[str]], separator: str) -> str:

@@ -150,6 +150,14 @@ def _received(entry: dict[str, Any]) -> int:
     return max(head, 0) + max(body, 0)
 
 
+def _is_cached(entry: dict[str, Any]) -> bool:
+    response = entry["response"]
+    if response.get("status") == 304 or _size(response.get("_transferSize")) > 0:
+        return False
+    marked = entry.get("_fromCache") or entry.get("_fromDiskCache") or response.get("_fetchedViaServiceWorker")
+    return bool(marked) or (entry.get("time") == 0 and not entry.get("serverIPAddress"))
+
+
 def _exchange(entry: dict[str, Any]) -> _Exchange | None:
     request, response, timings = entry["request"], entry["response"], entry.get("timings") or {"wait": entry["time"]}
     url, received = urlsplit(request["url"]), _received(entry)
@@ -158,12 +166,7 @@ def _exchange(entry: dict[str, Any]) -> _Exchange | None:
     phases = ("blocked", "dns", "connect", "ssl", "send", "wait", "receive")
     blocked, dns, connect, tls, send, wait, receive = (_nanoseconds(timings.get(name)) for name in phases)
     messages = [_message(message) for message in entry.get("_webSocketMessages") or ()]
-    cached = entry.get("_fromCache") or entry.get("_fromDiskCache") or response.get("_fetchedViaServiceWorker")
-    if (
-        url.scheme not in ("http", "https", "ws", "wss")
-        or not (received or messages or send)
-        or (cached and response["status"] != 304)
-    ):
+    if url.scheme not in ("http", "https", "ws", "wss") or _is_cached(entry) or not (received or messages or send):
         return None
     if (body := _size(request.get("bodySize"))) < 0:
         body = len(((request.get("postData") or {}).get("text") or "").encode(errors="replace"))

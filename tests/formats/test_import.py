@@ -58,6 +58,14 @@ def test_har_connections(tmp_path):
     assert rows_of(trace, "resource", kind="net_recv") == ["tcp/a.example#1", "tcp/a.example#1", "tcp/a.example#2"]
 
 
+def test_har_counts_websocket_messages_and_not_the_cache(tmp_path):
+    messages = [{"type": "receive", "time": START_S + 1.5, "opcode": 1, "data": "né"}]
+    entries = [{**entry(0, 200), "_webSocketMessages": messages}, {**entry(1, 900), "_fromCache": "disk"}, {"x": 1}]
+    trace = imported(tmp_path, json.dumps({"log": {"entries": entries}}))
+    assert rows_of(trace, "t_ns", "amount", kind="net_recv") == [(20 * MS, 200), (1500 * MS, 3)]
+    assert trace.meta.details["imported"][0]["unknown"] == 1
+
+
 def test_a_capture_takes_over_from_har_while_it_runs(tmp_path):
     assert rows_of(imported(tmp_path, HAR, pcap(download())), "amount", kind="net_recv") == [1000] * 3 + [500, 700]
 

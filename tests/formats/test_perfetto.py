@@ -1,3 +1,4 @@
+import random
 import zlib
 
 import pyarrow as pa
@@ -58,7 +59,9 @@ def test_a_burst_runs_from_waking_to_sleeping(tmp_path, compact):
 
 @pytest.mark.parametrize("field", ["compressed_packets", "zstd_compressed_packets"])
 def test_compressed_packets(tmp_path, field):
-    inner, outer = phone().SerializeToString(), protos.Trace()
+    trace, outer = phone(), protos.Trace()
+    trace.packet.add(synchronization_marker=random.Random(1).randbytes(400_000))
+    inner = trace.SerializeToString()
     outer.packet.add(**{field: pa.compress(inner, "zstd", asbytes=True) if "zstd" in field else zlib.compress(inner)})
     assert total(imported(tmp_path, outer.SerializeToString()), "cpu") == 10 * MS
 

@@ -9,6 +9,7 @@ import pytest
 import tracemix
 from tests.formats.build import figures, rows_of, total
 from tracemix.recorder.formats.perfetto.power import read_power
+from tracemix.traces.totals import totals
 
 PERFETTO = "perfetto/a13_pixel6a_sched_rails.perfetto-trace"
 CAPTURES = {
@@ -88,6 +89,15 @@ def test_power_rails(phone_data):
     joules = read_power(phone_data / PERFETTO).rails.groupby("rail")["joules"]
     assert len(joules) == 16
     assert (joules.last() - joules.first()).sum() == pytest.approx(1.197946, abs=1e-6)
+
+
+@pytest.mark.parametrize("phone", ["a8_pixel", "a10_pixel", "a13_mtk_tablet"])
+def test_a_history_in_both_forms_counts_once(phone_data, phone):
+    twins = sorted((phone_data / "batterystats").glob(f"{phone}.*"))
+    both, one = (totals(tracemix.import_files(files)) for files in (twins, twins[1]))
+    for kind in ("screen", "wakelock"):
+        assert both[kind]["seconds"] == pytest.approx(one[kind]["seconds"], abs=0.01)
+        assert both[kind]["count"] == one[kind]["count"]
 
 
 def test_unknown_app_lists_those_present(phone_data, cli, tmp_path):

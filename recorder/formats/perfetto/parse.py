@@ -113,7 +113,7 @@ class _Reader:
             self._session.append(packet.timestamp)
         info = packet.system_info
         if build := re.match(r"([\w .-]+)/[^/]+/([\w .-]+):([\w.]+)/", text(info.android_build_fingerprint)):
-            self._device.update(brand=build[1], device=build[2], android=build[3])
+            self._device.update(model=f"{build[1]} {build[2]}", android=build[3])
         if info.android_sdk_version:
             self._device["api"] = info.android_sdk_version
 

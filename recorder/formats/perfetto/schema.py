@@ -42,7 +42,7 @@ MESSAGES = {
     "WriteEnd": "1:dev:int64 2:ino:int64 3:pos:int64 5:copied:int32",
     "Inode": "1:dev:int64 2:ino:int64",
     "ProcessTree": "1:processes:*Process 2:threads:*Thread 3:collection_end_timestamp:int64",
-    "Process": "1:pid:int32 2:ppid:int32 3:cmdline:*bytes 5:uid:int32",
+    "Process": "1:pid:int32 2:ppid:int32 3:cmdline:*bytes 4:threads_deprecated:*Thread 5:uid:int32",
     "Thread": "1:tid:int32 2:name:bytes 3:tgid:int32",
     "PackagesList": "1:packages:*Package",
     "Package": "1:name:bytes 2:uid:int64",

@@ -1,6 +1,7 @@
 """Reads a Perfetto file packet by packet, in little memory."""
 
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +16,8 @@ from tracemix.recorder.formats.perfetto.schema import trace_class
 MAX_PACKET_BYTES = 1 << 27
 _BLOCK_BYTES = 1 << 20
 _REALTIME, _BOOTTIME = 1, 6
+# A first packet of compressed data, which can be longer than the part of a file that is looked at.
+_LARGE_COMPRESSED = re.compile(rb"\x0a[\x80-\xff]{2,3}[\x00-\x7f](?:\x92\x03|\xaa\x08)")
 
 
 def _packet_ends(data: bytes) -> tuple[list[int], bool]:
@@ -39,6 +42,8 @@ def _packet_ends(data: bytes) -> tuple[list[int], bool]:
 
 def is_perfetto(head: bytes) -> bool:
     """A trace has no signature, so its first packets must decode and name their writer or hold known data."""
+    if _LARGE_COMPRESSED.match(head):
+        return True
     ends, sound = _packet_ends(head)
     if not ends or not (sound or len(ends) > 3):
         return False

@@ -65,6 +65,7 @@ class Tasks:
         t_ns = tree.collection_end_timestamp or packet.timestamp or 2**62
         self._threads += [(t_ns, thread.tid, thread.tgid, thread.name) for thread in tree.threads]
         for process in tree.processes:
+            self._threads += [(t_ns, thread.tid, process.pid, thread.name) for thread in process.threads_deprecated]
             command = text(process.cmdline[0]) if process.cmdline else ""
             if _KERNEL_PID in (process.pid, process.ppid):
                 command = "kernel"

@@ -12,6 +12,7 @@ from tracemix.recorder.formats.dumpsys.values import FIRST_APP_UID
 from tracemix.recorder.formats.strace.calls import Calls, Op
 
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"')
+_ESCAPE = re.compile(rb'\\(?:x([\da-f]{2})|([0-7]{1,3})|(["\\]))')
 _NOT_STORAGE = re.compile(r"/(?:proc|sys|dev|acct|memfd:[^/]*)(?:/|$)")
 _APP_FOLDER = re.compile(r"/data/(?:data|user(?:_de)?/\d+)/(\w+(?:\.\w+)+)")
 _PEER = re.compile(r'port=htons\((\d+)\)[^"]{0,80}"([^"]+)"')
@@ -228,7 +229,12 @@ def _peer(text: str) -> str:
 def _unescaped(text: str) -> str:
     if "\\" not in text:
         return text
-    return text.encode().decode("unicode_escape", "replace").encode("latin-1", "replace").decode(errors="replace")
+    return _ESCAPE.sub(_escaped_byte, text.encode()).decode(errors="replace")
+
+
+def _escaped_byte(found: re.Match[bytes]) -> bytes:
+    hexadecimal, octal, other = found.groups()
+    return other or bytes([int(hexadecimal, 16) if hexadecimal else int(octal, 8) % 256])
 
 
 def _described(note: str) -> tuple[str, str]:

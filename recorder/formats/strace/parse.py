@@ -43,7 +43,7 @@ def _parse(inputs: Sequence[Input], _: Options) -> list[Parsed]:
     log = Log()
     blocks, alone = [], set()
     for number, given in enumerate(inputs):
-        suffix = re.search(r"\.(\d{1,9})$", given.path.name)
+        suffix = re.search(r"\.(\d{1,9})(?:\.[a-z]+)?$", given.path.name)
         own = list(log.read(given.path))
         tid = int(suffix[1]) if suffix else _first_thread(own) or _UNNUMBERED_TID + number
         if tid >= _UNNUMBERED_TID:
