@@ -11,7 +11,7 @@ from tracemix.device.adb import attached
 from tracemix.device.phone import Phone
 from tracemix.errors import RunError
 
-_POLL_S = 0.25
+_FIRST_POLL_S, _LONGEST_POLL_S = 0.02, 0.25
 
 
 def set_brightness(phone: Phone, level: int) -> None:
@@ -92,10 +92,12 @@ def reboot(phone: Phone, timeout_s: float = 300) -> None:
 def wait_for(condition: Callable[[], bool], timeout_s: float | None) -> bool:
     """Poll until the condition holds. False if the time ran out; None waits for ever."""
     deadline = None if timeout_s is None else time.monotonic() + timeout_s
+    pause_s = _FIRST_POLL_S
     while not condition():
         if deadline is not None and time.monotonic() >= deadline:
             return False
-        time.sleep(_POLL_S)
+        time.sleep(pause_s)
+        pause_s = min(2 * pause_s, _LONGEST_POLL_S)
     return True
 
 

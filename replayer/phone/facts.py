@@ -6,6 +6,7 @@ from typing import Any
 from tracemix.replayer.phone.app import Status
 
 APP_REPORT = "phone.json"
+_FEWEST_FRAMES = 0.95
 
 
 def facts_of(
@@ -19,6 +20,8 @@ def facts_of(
         (notes if is_counted else faults).append(_sentence(str(problem)))
     notes += [_sentence(f"not exercised: {text}") for text in report.get("not_exercised", [])]
     notes += [_sentence(text) for text in report.get("substitutes", [])]
+    if report.get("frames_drawn", 0) < _FEWEST_FRAMES * report.get("frames_planned", 0):
+        notes.append(f"The display drew only {report['frames_drawn']:,} of {report['frames_planned']:,} frames.")
     if report.get("plugged_during_run"):
         notes.append("The phone was plugged in, so its battery gives no energy figure and it may not have slept.")
     if report.get("battery_saver_changed"):

@@ -39,6 +39,9 @@ class App:
         """The job folders on the phone."""
         return sorted(path.name for path in self.standin.path(HOME).glob("*"))
 
+    def statuses(self, action):
+        return list(self.standin.path(HOME).glob(f"{action}-*/status.json"))
+
     def service(self, standin, action, extras):
         if action == "stop":
             if self.replay:

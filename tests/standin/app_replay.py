@@ -72,6 +72,7 @@ class Replay:
         self._error = None
         self._told = False
         self._zero = None
+        app.standin.wifi.count_traffic(app.package.uid)
         lacking = {"nfc": "absent", "location": app.location, "ble_scan": app.bluetooth}
         missing = ",".join(kind for kind, state in lacking.items() if state != "ok")
         arguments = [extras["plan"], f"{HOME}/{extras['id']}", SCRATCH, missing]
@@ -168,6 +169,7 @@ class Replay:
             "time_zero_unix_ms": (time.time_ns() - since_zero) // 10**6,
             "asleep_ns": 0,
             "frames_drawn": 0,
+            "frames_planned": 0,
             "screen_faults": [],
             "not_exercised": [],
             "plugged_during_run": self._first["plugged"] or self._android.battery["plugged"],

@@ -22,10 +22,10 @@ from tracemix.traces.units import format_bytes
 
 _FRIDA = "record with --frida, which needs root or a debuggable app"
 _BETTER_RECORDING = {
-    "cpu": f"Use Android 11 or later, which runs Perfetto, or {_FRIDA}",
+    "cpu": f"Use a phone that runs Perfetto, as most do from Android 11, or {_FRIDA}",
     "file": f"For each call, {_FRIDA}",
     "net": f"For each packet, add a capture with --capture, or {_FRIDA}",
-    "frames": "Use Android 12 or later",
+    "frames": "Use a phone whose Perfetto has the frame timeline, as most have from Android 12",
     "location": f"Use Android 12 or later, or {_FRIDA}",
 }
 _LITTLE_SPACE = 500 * 10**6
@@ -36,7 +36,7 @@ class Finding(NamedTuple):
 
     area: str
     name: str
-    status: Literal["ok", "limited", "gap", "failed"]
+    status: Literal["ok", "limited", "gap", "unchecked", "failed"]
     detail: str = ""
     remedy: str = ""
 

@@ -74,7 +74,7 @@ def judge(planned: Trace, run: Run) -> Iterator[Finding]:
             yield Finding(_AREA, kind, "gap", "not exercised", "See the replay findings above")
         elif kind == "file_read" or seen.get(kind, {}).get("count") is None:
             # Reads come from the page cache, which no account of Android's counts.
-            yield Finding(_AREA, kind, "limited", "replayed, but the phone keeps no account of it", "Nothing to do")
+            yield Finding(_AREA, kind, "unchecked", "replayed, but the phone keeps no account of it")
         else:
             yield _compare(kind, wanted[kind], seen[kind], summary)
 

@@ -32,7 +32,7 @@ def run(args: Namespace) -> Outcome:
 
 def _lines(finding: dict[str, Any]) -> list[str]:
     def wrapped(text: str, start: str) -> list[str]:
-        indents: dict[str, Any] = {"initial_indent": f"  {start:9}", "subsequent_indent": " " * 11}
+        indents: dict[str, Any] = {"initial_indent": f"  {start:10}", "subsequent_indent": " " * 12}
         return textwrap.wrap(text, _WIDTH, break_on_hyphens=False, **indents)
 
     status = "FAILED" if finding["status"] == "failed" else finding["status"]
