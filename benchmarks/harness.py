@@ -35,6 +35,13 @@ def measure(command: Sequence[object], **options: Any) -> Cost:
     return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, output)
 
 
+def enter_own_network() -> None:
+    """Start this benchmark again in mount and network namespaces of its own, which lead nowhere. Needs root."""
+    if not os.environ.get("TRACEMIX_OWN_NETWORK"):
+        inside = ["unshare", "-mn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh", sys.executable]
+        os.execvpe("unshare", [*inside, *sys.orig_argv[1:]], {**os.environ, "TRACEMIX_OWN_NETWORK": "1"})
+
+
 def report(name: str, rows: Sequence[Mapping[str, object]]) -> None:
     """Print `rows` as a Markdown table, and keep them in results/`name`.json."""
     RESULTS.mkdir(exist_ok=True)

@@ -1,15 +1,13 @@
 """How punctual a replay is, beside fio and tcpreplay, by the kernel's time stamps. Needs root."""
 
-import os
 import struct
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import TRACEMIX, measure, report
+from benchmarks.harness import TRACEMIX, enter_own_network, measure, report
 from benchmarks.watch import distances_ms, kernel_times, watch_replay
 from tracemix.traces.file import write_trace
 from tracemix.traces.table import Meta, Source, make_trace, sources_for
@@ -136,12 +134,7 @@ def start_up(folder: Path) -> list[dict[str, object]]:
 
 
 def main() -> None:
-    if "--inside" not in sys.argv:
-        # A network namespace of its own keeps tcpreplay's packets to itself.
-        inside = 'ip link set lo up && exec "$@"'
-        os.execvp(
-            "unshare", ["unshare", "-mn", "sh", "-c", inside, "sh", sys.executable, "-m", __spec__.name, "--inside"]
-        )
+    enter_own_network()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         report("replay_schedule", against_peers(folder))
