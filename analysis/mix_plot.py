@@ -27,7 +27,7 @@ def draw_mix(cocktail: Trace, path: Path) -> None:
     bars = min(max(map(len, panels.values())), _MOST_BARS)
     heights = [0.6 + 0.2 * min(len(cocktail.names("app")), _MOST_BARS), 0.9 + 0.17 * bars]
     figure = new_figure(sum(heights), 7 + 2 * any(own["phase"] for own in figures))
-    above, below = figure.subfigures(2, 1, height_ratios=heights)
+    above, below = figure.subfigures(2, 1, height_ratios=heights, squeeze=False).flat
     _timeline(above.subplots(), cocktail)
     for axes, (unit, own) in zip(below.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True):
         _bars(axes, _PANELS[unit], own, bars)

@@ -58,7 +58,8 @@ class Labels:
         self._count = len(distinct)
 
     def numbered(self, app: int) -> Array:
-        return self._numbered[int(self._offsets[app]) : int(self._offsets[app + 1])]
+        numbered: Array = self._numbered[self._offsets[app] : self._offsets[app + 1]]
+        return numbered
 
     def give(self, app: int, resource: Ints, own: Array, slot: Ints) -> Array:
         """A label's code for each use of a resource: a new one where `own`, else that of its slot."""

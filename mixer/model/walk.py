@@ -44,7 +44,8 @@ def walk(episodes: Episodes, own: Ints, length_ns: int, random: np.random.Random
     due = {_FIRST: 0.0, _LAST: every[_LAST]}
     decks = _Decks({_FIRST: own.tolist(), _LAST: own.tolist()} | cards, random)
 
-    steps, elapsed, now = [], 0, _FIRST
+    steps: list[tuple[int, int]] = []
+    elapsed, now = 0, _FIRST
     while elapsed < length_ns:
         deck = now if now in cards and elapsed < due[_FIRST] else _FIRST
         if steps and elapsed + lengths[decks.top(deck)] + lengths[decks.top(_LAST)] >= due[_LAST]:
