@@ -1,15 +1,16 @@
 """The real engine on a virtual phone that suspends whenever it may: hours of standby, and a day in a small heap."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from tests.android_app.jvm import SOURCES, TEST_SOURCES, compile_java, run_java
 from tests.android_app.plans import row, write_plan
-from tests.android_app.workloads import day, standby
+from tests.android_app.workloads import day, jumble, standby
 from tests.traces.make import MS, S, trace_of
-from tracemix.replayer.log import DONE, read_log
+from tracemix.replayer.log import DONE, FAILED, read_log
 from tracemix.replayer.steps import STATE_OFF
 
 
@@ -19,18 +20,24 @@ def classes(need, tmp_path_factory):
     return compile_java([SOURCES / "engine", TEST_SOURCES / "virtual"], tmp_path_factory.mktemp("virtual"))
 
 
+def run_virtually(classes, folder, plan):
+    """The virtual phone's account, with the engine's own under "engine", and the engine's log."""
+    done = run_java([classes], "-Xmx128m", "org.tracemix.virtual.VirtualPhone", folder, timeout=280)
+    assert done.returncode == 0, done.stderr
+    account = {**json.loads(done.stdout), "engine": json.loads((folder / "result.json").read_text())}
+    assert account["state"] == "done", account
+    log = read_log(folder / "log.bin", plan.workload, plan.rows)
+    (folder / "log.bin").unlink()
+    return account, log
+
+
 @pytest.fixture
 def replay(classes, tmp_path):
-    """Gives the engine's log, and the virtual phone's account with the engine's own under "engine"."""
+    """Replays a trace, all of which must succeed."""
 
     def run(trace, **settings):
-        plan = write_plan(trace, tmp_path / "plan", **settings)
-        done = run_java([classes], "-Xmx128m", "org.tracemix.virtual.VirtualPhone", tmp_path, timeout=280)
-        assert done.returncode == 0, done.stderr
-        account = {**json.loads(done.stdout), "engine": json.loads((tmp_path / "result.json").read_text())}
-        assert (account["state"], account["engine"]["failure_reasons"]) == ("done", {}), account
-        log = read_log(tmp_path / "log.bin", plan.workload, plan.rows)
-        (tmp_path / "log.bin").unlink()
+        account, log = run_virtually(classes, tmp_path, write_plan(trace, tmp_path / "plan", **settings))
+        assert account["engine"]["failure_reasons"] == {}
         assert log.steps_missing == 0
         assert (log.status == DONE).all()
         assert account["locks_left"] == 0
@@ -60,10 +67,24 @@ def test_eight_hours_of_standby_keep_time_and_let_the_phone_sleep(replay, timing
     assert account["engine"]["own_lock_ns"] == pytest.approx(account["own_lock_ns"], rel=0.01)
 
 
-def test_a_pause_inside_a_sequence_ends_on_time_with_or_without_an_alarm(replay):
-    starts = [0, 100, 1100, 5100, 12_000, 72_000]
-    log, _ = replay(trace_of([row("cpu", t, 1, amount=MS, sequence=0) for t in starts]), cpu="time")
-    assert np.sort(log.records["start"]) / MS == pytest.approx(starts, abs=50)
+@pytest.mark.parametrize(("timing", "seed"), [("anchored", 1), ("anchored", 2), ("absolute", 3)])
+def test_pauses_of_any_length_end_on_time(replay, timing, seed):
+    log, _ = replay(jumble(seed), timing=timing, cpu="time")
+    assert 0 <= delays_ms(log, "periodic").min() <= delays_ms(log, "periodic").max() <= 50
+    assert log.lateness()["max_ms"] <= 50
+
+
+def test_a_push_that_never_comes_fails_and_holds_up_no_timer(classes, tmp_path):
+    rows = [row("cpu", t, 1, amount=MS, anchor="periodic", sequence=n) for n, t in enumerate([0, 60_000, 300_000])]
+    pushes = [row("net_recv", t, 0, "tcp/c1", 100, anchor="push", sequence=t) for t in (100_000, 400_000)]
+    plan = write_plan(trace_of(rows + pushes), tmp_path / "plan", cpu="time")
+    (tmp_path / "script").write_bytes(replace(plan.script, send=plan.script.send * 0).encode())
+    account, log = run_virtually(classes, tmp_path, plan)
+    assert log.count_by_kind(FAILED) == {"net_recv": 2}
+    assert delays_ms(log, "periodic").max() <= 50
+    # A socket's time-out stops in suspend, so each loss may be noticed one 5 s wait late, with the phone awake.
+    assert log.end_ns <= (400 + 10 + 5.1) * S
+    assert account["added_awake_ns"] <= 2 * 5.1 * S
 
 
 def test_a_slow_reply_is_awaited_asleep(replay):

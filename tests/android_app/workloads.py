@@ -76,6 +76,25 @@ def standby(hours, seed):
     return trace_of(rows, duration_ns=hours * 3600 * S)
 
 
+def jumble(seed):
+    """Overlapping sequences and states, with gaps and pauses of every length from a millisecond to a minute."""
+    rng = random.Random(seed)
+
+    def any_ms():
+        return 10 ** rng.uniform(0, 4.8)
+
+    rows, anchor = [], 0
+    for number in range(600):
+        anchor = t = anchor + any_ms()
+        who = {"sequence": number, "thread": f"t{number}"}
+        rows.append(_cpu(t, 1, anchor="periodic", **who))
+        for _ in range(rng.randrange(4)):
+            t += 2 + any_ms()
+            state = rng.choice([None, ("wakelock", "partial/w1"), ("location", "gps/l1"), ("screen", "")])
+            rows.append(row(state[0], t, any_ms(), state[1], **who) if state else _cpu(t, 1, **who))
+    return trace_of(rows)
+
+
 _SEQUENCE = (
     [("wakelock", "partial/w"), ("net_send", "tcp/c"), ("net_recv", "tcp/c"), ("file_open", "data/f")]
     + [("cpu", ""), ("file_read", "data/f"), ("cpu", ""), ("file_write", "data/f"), ("cpu", "")] * 9

@@ -8,7 +8,9 @@ import org.codehaus.mojo.animal_sniffer.logging.PrintWriterLogger;
 public final class Sniff {
     public static void main(String[] args) throws Exception {
         SignatureChecker checker = new SignatureChecker(
-                new FileInputStream(args[0]), Collections.singleton("org.tracemix.*"), new PrintWriterLogger(System.out));
+                new FileInputStream(args[0]),
+                Collections.singleton("org.tracemix.*"),
+                new PrintWriterLogger(System.out));
         checker.setSourcePath(Collections.<File>emptyList());
         checker.process(new File(args[1]));
     }

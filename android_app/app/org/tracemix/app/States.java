@@ -13,7 +13,8 @@ import java.util.TreeSet;
 /** Turns a state row into the Android call that causes it, and keeps a list of what could not be done. */
 final class States implements BleScanner.Listener {
     /** These act on the screen, which the trace's screen rows already describe. */
-    private static final List<String> SCREEN_LOCKS = Arrays.asList("full", "bright", "dim", "proximity", "doze", "draw");
+    private static final List<String> SCREEN_LOCKS =
+            Arrays.asList("full", "bright", "dim", "proximity", "doze", "draw");
     private static final List<String> UNNAMED = Arrays.asList("", "sensor", "unknown");
 
     private final Context context;

@@ -18,7 +18,8 @@ final class WakeLocks {
     }
 
     private static PowerManager.WakeLock make(Context context, int flags, String name) {
-        PowerManager.WakeLock lock = context.getSystemService(PowerManager.class).newWakeLock(flags, "tracemix:" + name);
+        PowerManager power = context.getSystemService(PowerManager.class);
+        PowerManager.WakeLock lock = power.newWakeLock(flags, "tracemix:" + name);
         lock.setReferenceCounted(false);
         return lock;
     }

@@ -72,7 +72,8 @@ public abstract class Phone {
         ShadowAlarmManager.setCanScheduleExactAlarms(true);
         shadowOf(app).grantPermissions(Manifest.permission.ACCESS_FINE_LOCATION, Manifest.permission.BLUETOOTH_SCAN);
         shadowOf(power).setIgnoringBatteryOptimizations(app.getPackageName(), true);
-        shadowOf(app.getSystemService(DevicePolicyManager.class)).setActiveAdmin(new ComponentName(app, ScreenAdmin.class));
+        shadowOf(app.getSystemService(DevicePolicyManager.class))
+                .setActiveAdmin(new ComponentName(app, ScreenAdmin.class));
         ShadowEnvironment.addExternalDir("shared");
         plug(false);
         service = Robolectric.buildService(ReplayService.class).create();
@@ -228,7 +229,8 @@ public abstract class Phone {
 
     private void deliverAlarms() {
         for (Map.Entry<AlarmManager.OnAlarmListener, Rules.Alarms.Pending> alarm : Rules.Alarms.PENDING.entrySet()) {
-            if (alarm.getValue().atMs() <= SystemClock.elapsedRealtime() && Rules.Alarms.PENDING.remove(alarm.getKey()) != null) {
+            if (alarm.getValue().atMs() <= SystemClock.elapsedRealtime()
+                    && Rules.Alarms.PENDING.remove(alarm.getKey()) != null) {
                 PowerManager.WakeLock delivery = power.newWakeLock(PowerManager.PARTIAL_WAKE_LOCK, "system:alarm");
                 delivery.acquire();
                 boolean posted = alarm.getValue().handler().post(() -> {

@@ -41,7 +41,8 @@ public final class Rules {
 
         @Implementation
         @Override
-        protected void setExact(int type, long atMs, String tag, AlarmManager.OnAlarmListener listener, Handler handler) {
+        protected void setExact(
+                int type, long atMs, String tag, AlarmManager.OnAlarmListener listener, Handler handler) {
             if (type != AlarmManager.ELAPSED_REALTIME_WAKEUP || PENDING.size() >= 500) {
                 throw new IllegalStateException("an alarm that does not wake, or too many");
             }
@@ -111,7 +112,9 @@ public final class Rules {
 
         @Implementation
         protected void getPowerMonitorReadings(
-                List<PowerMonitor> monitors, Executor executor, OutcomeReceiver<PowerMonitorReadings, RuntimeException> answer) {
+                List<PowerMonitor> monitors,
+                Executor executor,
+                OutcomeReceiver<PowerMonitorReadings, RuntimeException> answer) {
             long nowMs = SystemClock.elapsedRealtime();
             // By reflection, since Android 16 added a parameter and these tests compile against 15.
             answer.onResult(ReflectionHelpers.callConstructor(

@@ -66,7 +66,10 @@ public class StatesTest extends Phone {
         replay("states");
         endsAs("done");
         List<String> gaps = List.of(
-                "ble_scan low_latency: absent", "location gps: off", "nfc: not replayed on a phone", "sensor gyroscope: absent");
+                "ble_scan low_latency: absent",
+                "location gps: off",
+                "nfc: not replayed on a phone",
+                "sensor gyroscope: absent");
         assertEquals(new JSONArray(gaps), read("phone.json").get("not_exercised"));
     }
 

@@ -104,9 +104,15 @@ public class VirtualPhone implements Platform {
     public void tick() {}
 
     @Override
-    public synchronized void ended() {
-        count();
+    public void ended() {
         clock.lock(1);
+        closeAccount();
+        // The engine joins its workers outside the clock, so they must get past their last look at the CPU time now.
+        clock.work(Clock.SECOND);
+    }
+
+    private synchronized void closeAccount() {
+        count();
         System.gc();
         account.put("heap_bytes", Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory());
         account.put("asleep_ns", clock.asleepNs());
