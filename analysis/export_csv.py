@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,14 @@ from tracemix.traces.file import meta_to_json
 from tracemix.traces.table import COLUMNS, NUMBER_DEFAULTS, TEXT_DEFAULTS, Trace
 
 _SLICE = 1 << 18
-_FORMULA_STARTS = ("=", "+", "-", "@", "'", "＝", "＋", "－", "＠")  # noqa: RUF001
+_FORMULA = r"\s*[-=+@'\uff0d\uff1d\uff0b\uff20]"
+# A spreadsheet that expects another separator than the comma also begins a cell inside a label.
+_NEEDS_APOSTROPHE = re.compile(rf"^(?=\s|{_FORMULA})|(?<=[;\t\r\n])(?={_FORMULA})")
 
 
 def as_cell(text: str) -> str:
     """A leading apostrophe keeps text as text, and keeps its leading space."""
-    return f"'{text}" if text.startswith(_FORMULA_STARTS) or text[:1].isspace() else text
+    return _NEEDS_APOSTROPHE.sub("'", text)
 
 
 def write_csv(trace: Trace, path: Path) -> None:

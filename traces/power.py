@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
+_CHUNK = 1 << 16  # keeps temporaries in the cache
+
 
 @dataclass(frozen=True)
 class PowerSeries:
@@ -24,9 +26,9 @@ class PowerSeries:
     @cached_property
     def _joules_at_samples(self) -> Floats:
         joules = np.zeros(len(self.t_s))
-        np.add(self.watts[1:], self.watts[:-1], out=joules[1:])
-        joules[1:] *= np.diff(self.t_s)
-        joules /= 2
+        for first in range(0, len(joules) - 1, _CHUNK):
+            t_s, watts = self.t_s[first : first + _CHUNK + 1], self.watts[first : first + _CHUNK + 1]
+            joules[first + 1 : first + _CHUNK + 1] = np.diff(t_s) * (watts[1:] + watts[:-1]) / 2
         return np.cumsum(joules, out=joules)
 
     @cached_property

@@ -15,6 +15,7 @@ from tracemix.traces.power import PowerSeries
 _GAP_INTERVALS = 5
 _SHORTEST_GAP_S = 0.1
 _MOST_BRIDGED = 0.005  # of a window
+_CLOCKS_AGREE_S = 2
 _PLOT_STEPS = 1500
 _OWN_CLOCK = Alignment("none", 0.0)
 _PLAUSIBLE_W = (1e-3, 50)
@@ -75,12 +76,23 @@ def run_log_energy(
             min(first.start_s, window.start_s) - first.seconds / 2, max(last.end_s, window.end_s) + last.seconds / 2
         )
         energy = replace(energy, power=_steps(series, shown, clock))
-    return replace(energy, details={**energy.details, "alignment": asdict(clock)}, notes=[*energy.notes, note])
+    notes = [*energy.notes, note]
+    by_clock = _offset_by_clock(series, summary)
+    if by_clock is not None and abs(clock.offset_s - by_clock) > _CLOCKS_AGREE_S:
+        apart = format_seconds(abs(clock.offset_s - by_clock))
+        notes.append(
+            f"The log's time stamps put the run {apart} elsewhere: a clock is off, or it is another run's log."
+        )
+    return replace(energy, details={**energy.details, "alignment": asdict(clock)}, notes=notes)
+
+
+def _offset_by_clock(series: PowerSeries, summary: Mapping[str, Any]) -> float | None:
+    zero = summary.get("time_zero_unix_s")
+    return None if zero is None or series.unix_offset_s is None else float(zero - series.unix_offset_s)
 
 
 def _place(series: PowerSeries, summary: Mapping[str, Any]) -> Alignment:
-    zero = summary.get("time_zero_unix_s")
-    by_clock = None if zero is None or series.unix_offset_s is None else zero - series.unix_offset_s
+    by_clock = _offset_by_clock(series, summary)
     pulses = pulses_of(summary)
     if can_show(series, pulses):
         return align(series, pulses, by_clock)

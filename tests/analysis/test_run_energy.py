@@ -80,6 +80,7 @@ def test_one_log_of_two_runs_needs_the_clock_or_an_offset():
     by_clock = run_log_energy(
         replace(both, unix_offset_s=1e9), bench.summary | {"time_zero_unix_s": 1e9 + second_s + 3}, window
     )
+    assert "put the run 3 s elsewhere" in by_clock.notes[-1]
     assert [by_hand.joules, by_clock.joules] == pytest.approx([bench.joules * 1.1] * 2, rel=5e-3)
 
 
