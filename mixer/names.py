@@ -58,8 +58,7 @@ class Labels:
         self._count = len(distinct)
 
     def numbered(self, app: int) -> Array:
-        numbered: Array = self._numbered[self._offsets[app] : self._offsets[app + 1]]
-        return numbered
+        return self._numbered[self._offsets[app] : self._offsets[app + 1]]
 
     def give(self, app: int, resource: Ints, own: Array, slot: Ints) -> Array:
         """A label's code for each use of a resource: a new one where `own`, else that of its slot."""
@@ -71,7 +70,7 @@ class Labels:
         unseen = np.array([key for key in keys.tolist() if key not in self._shared], np.int64)
         self._shared.update(zip(unseen.tolist(), self._new(unseen % len(self._recorded)).tolist(), strict=True))
         codes[shared] = np.array([self._shared[key] for key in keys.tolist()], np.int64)[which]
-        return codes.astype(np.int32)
+        return np.asarray(codes, np.int32)
 
     def _new(self, models: Ints) -> Ints:
         self._models.append(models)
