@@ -81,7 +81,8 @@ def observed_between(results: Path, zero_ns: int, duration_ns: int) -> Trace | N
     begin, end = start.clip(0, duration_ns), (start + length).clip(0, duration_ns)
     spread = whole.is_kind("cpu", "frames") | whole.is_sampled()
     inside = (start >= 0) & (start <= duration_ns) | (spread | whole.is_kind(*STATE_KINDS)) & (end > begin)
-    share = np.where(spread & (length > 0), (end - begin) / length.clip(1), 1)
+    # The engine's traffic outside the run is only a few clock readings, so a network sample at an edge counts whole.
+    share = np.where(spread & ~whole.is_kind("net_send", "net_recv") & (length > 0), (end - begin) / length.clip(1), 1)
     columns = whole.actions.assign(t_ns=begin, dur_ns=end - begin, amount=np.rint(whole.ints("amount") * share))
     meta = whole.with_meta(duration_ns=duration_ns, details={}).meta
     return with_sequences(make_trace(columns[inside].assign(sequence=-1, anchor=""), meta))
