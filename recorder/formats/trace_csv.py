@@ -162,7 +162,7 @@ def _numbers(layout: Layout, batch: Any, name: str) -> Any:
 def _texts(layout: Layout, batch: Any, name: str) -> Any:
     encoded = batch[name].dictionary_encode()
     # An export puts an apostrophe before text that a spreadsheet would take for a formula.
-    words = pc.replace_substring_regex(encoded.dictionary, "^'", "", max_replacements=1)
+    words = pc.replace_substring_regex(encoded.dictionary, r"(^|[;\t\r\n])'", r"\1")
     allowed = {"kind": KINDS, "anchor": ANCHORS}.get(name)
     if allowed:
         words = pc.replace_substring_regex(pc.utf8_lower(words), "[ -]", "_")

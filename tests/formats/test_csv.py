@@ -95,7 +95,7 @@ def test_decimal_commas(tmp_path):
     assert [numbers(layout, batch, name).to_pylist() for name in layout.header] == [[0.5, 1], [1234.5, None]]
 
 
-texts = st.sampled_from(["", "a", "=1+1", "'x", "-", 'q"r,s;t', "two\nlines", "né", "NA"])
+texts = st.sampled_from(["", "a", "=1+1", "a;=b", "''y;'z", "'x", "-", 'q"r,s;t', "two\nlines", "né", "NA"])
 row = {"t_ns": st.integers(0, 10**15), "kind": st.sampled_from(KINDS), "amount": st.integers(0, 2**54)}
 
 
