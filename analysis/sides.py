@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from tracemix.analysis.measures import COLUMNS_USED, NOT_EXERCISED, NOT_RECORDED
+from tracemix.errors import UserError
 from tracemix.traces.file import read_trace
 from tracemix.traces.payload import as_payload
 from tracemix.traces.run import OBSERVED, REPLAYED, Run
@@ -45,6 +46,8 @@ class Side:
 
 def side_of_run(run: Run, name: str, columns: Sequence[str] | None = COLUMNS_USED) -> Side:
     observed = (run.folder / OBSERVED).exists()
+    if run.summary.get("kind") == "stress" and not observed:
+        raise UserError(f"{run.folder} is a stress run, which logs no single actions", "See its own report.html.")
     trace = read_trace(run.folder / (OBSERVED if observed else REPLAYED), columns)
     return Side(name, trace, "observed" if observed else "replayed", run.summary)
 

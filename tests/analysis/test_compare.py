@@ -128,6 +128,11 @@ def test_force_never_removes_an_input(cli, tmp_path):
     assert len(run.replayed) == len(chat())
 
 
+def test_a_stress_run_is_refused_by_name(cli, tmp_path):
+    run = run_of(tmp_path / "run", chat(), kind="stress")
+    assert "is a stress run" in cli("compare", run.folder, run.folder).err
+
+
 def test_empty_traces_compare(tmp_path):
     figures = tracemix.compare(traffic(), trace_of([]), tmp_path / "out")
     assert (figures["curves"]["net_recv"]["a"], figures["curves"]["net_recv"]["b"]) == (0, None)
