@@ -23,6 +23,7 @@ _SECTIONS: dict[str, Parser] = {
     "location": location.parse_location,
 }
 _HEADING = re.compile(r"DUMP OF SERVICE (?:[A-Z]+ )?(\S+):|------ ([A-Z][A-Z ]*[A-Z]) \(|------+ ")
+_CHECKIN = r'^"?\d\d?,(?:0,i,vers,|hsp,\d|h,\d)'.replace(",", r'"?[,;\t] ?"?')
 _REPORT = re.compile(r"^(?:== dumpstate: |DUMP OF SERVICE )", re.MULTILINE)
 
 
@@ -88,7 +89,7 @@ FORMATS = (
         lambda source: bool(_REPORT.search(source.text)),
         lambda sources, _options: [parsed for source in sources for parsed in _parse_report(source)],
     ),
-    _format("batterystats check-in", r"^\d\d?,(?:0,i,vers,|hsp,\d|h,\d)", _SECTIONS["CHECKIN BATTERYSTATS"]),
+    _format("batterystats check-in", _CHECKIN, _SECTIONS["CHECKIN BATTERYSTATS"]),
     _format(
         "batterystats",
         r"^Battery History\b|^Statistics since last charge:"

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tracemix.errors import RunError, UserError
-from tracemix.recorder.formats.base import Clock, Options, Parsed
+from tracemix.recorder.formats.base import Clock, Options, Parsed, log
 from tracemix.recorder.formats.dumpsys.holds import trace_of_holds
 from tracemix.recorder.formats.dumpsys.values import MS_NS
 from tracemix.recorder.formats.merge import merge
@@ -24,7 +24,9 @@ from tracemix.recorder.phone.states import history_states
 from tracemix.traces.table import FILE_KINDS, STATE_KINDS, Meta, Source, Trace, make_trace
 from tracemix.traces.units import format_bytes, format_duration
 
+NO_CAPTURE = "The capture was left out"
 _COUNTERS_RANK, _STATES_RANK, _FRIDA_RANK = 20, 65, 95
+_ATTACH_NS = 120 * 10**9
 
 
 def assemble(folder: Path, *, samples_only: bool = False) -> Parsed:
@@ -45,7 +47,9 @@ class _Assembly:
         self._hooked = [] if samples_only else list(_read_hooks(folder / FRIDA))
         self._end = (samples["end"] or samples.all)[-1].ns
         # The trace begins once Frida is attached, so that one source covers each kind throughout.
-        self._start = max([samples["start"][0].ns, *(zero for _, zero in self._hooked if zero < self._end)])
+        began = samples["start"][0].ns
+        attached = [zero for trace, zero in self._hooked if trace.meta.duration_ns and zero < began + _ATTACH_NS]
+        self._start = max([began, *(zero for zero in attached if zero < self._end)])
         if not samples["end"] and not samples_only:
             self._notes.append("The recording was cut short; the trace holds what had arrived.")
         if setup.duration_ns is not None:
@@ -141,11 +145,13 @@ class _Assembly:
         try:
             source = parse_capture([self._folder / CAPTURE], Options())
         except UserError as error:
-            self._notes.append(f"The capture was left out: {error.cause}.")
+            # The cause may name addresses, so it stays out of the trace.
+            log.warning("%s", error)
+            self._notes.append(f"{NO_CAPTURE}: it cannot be read.")
             return
         zero = self._samples.boot_ns_of(source.clock.utc_ns or 0)
         if zero > self._end or zero + source.trace.meta.duration_ns < self._start:
-            self._notes.append("The capture was left out: it is not of the time of the recording.")
+            self._notes.append(f"{NO_CAPTURE}: it is not of the time of the recording.")
             return
         # A capture's file begins with its first packet and ends with its last, but it ran all the time.
         lead = max(zero - self._start, 0)

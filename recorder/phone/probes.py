@@ -49,7 +49,7 @@ _LOGS = {
 }
 # An estimate for a busy eight-core phone, which switches threads some 6,000 times a second.
 _PERFETTO_BYTES_A_SECOND = 100_000
-_MOST_PERFETTO_BYTES = 2 * 10**9
+_MOST_PERFETTO_BYTES = 10**9
 # As on a Pixel in use with full history, and a few times that of one idle overnight without.
 _BUSY_HISTORY_BYTES_A_SECOND, _IDLE_HISTORY_BYTES_A_SECOND = 25, 2
 _SPARE_BYTES = 50 * 10**6

@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import date, timedelta
+from functools import lru_cache
 from pathlib import Path
 
 from tracemix.recorder.formats.dumpsys.values import DAY_MS, MS_NS, stamp_ms
@@ -39,12 +40,18 @@ class Sample:
         if not dated:
             ahead = (self.end_ns - self.ns) // MS_NS + 1000
             return self.ms + ahead - (local_ms + ahead - stamp) % DAY_MS
-        days, today = local_ms // DAY_MS, local_ms % DAY_MS
-        for back in range(-1, 367):
-            day = datetime.fromtimestamp((days - back) * 86_400, UTC)
-            if stamp_ms(f"{day:%m-%d} 00:00:00") == stamp - stamp % DAY_MS:
-                break
-        return self.ms - back * DAY_MS + stamp % DAY_MS - today
+        today, time_of_day = divmod(local_ms, DAY_MS)
+        return self.ms - _days_ago(stamp // DAY_MS, today) * DAY_MS + stamp % DAY_MS - time_of_day
+
+
+@lru_cache(maxsize=1024)
+def _days_ago(day_of_year: int, today: int) -> int:
+    """The latest such day up to tomorrow, which a dump that runs over midnight can hold."""
+    for back in range(-1, 366):
+        day = date(1970, 1, 1) + timedelta(today - back)
+        if stamp_ms(f"{day:%m-%d} 00:00:00") == day_of_year * DAY_MS:
+            break
+    return back
 
 
 class Samples:

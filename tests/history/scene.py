@@ -87,3 +87,42 @@ class Scene:
         assert self.accounts.options == set()
         assert self.phone_files() == []
         assert not any("--reset" in call or "--checkin" in call for call in self.standin.calls)
+
+
+def edges_ms(trace, kind, zero_ms, app=APP):
+    rows = trace.actions[(trace.actions.kind == kind) & trace.actions.app.isin([app, ""])]
+    return [zero_ms + ns / 1e6 for row in rows.itertuples() for ns in (row.t_ns, row.t_ns + row.dur_ns)]
+
+
+def known_use(scene, linger_s=0):
+    """A function that plays the app's part, and two tables that it fills: its true use, and its states' edges."""
+    accounts, app, truth, true_edges = scene.accounts, scene.app, {}, {}
+    work, others_work = scene.start_scripted(linger_s=linger_s), scene.start_scripted(scene.other.name)
+    accounts.screen(False)
+    accounts.foreground(scene.other)
+    scene.remember_phone()
+
+    def hold(kind, switch):
+        true_edges.setdefault(kind, []).append(switch(True))
+        time.sleep(0.07)
+        true_edges[kind].append(switch(False))
+        time.sleep(0.03)
+
+    def play():
+        accounts.event("Ejb", True, scene.other.uid, "a record for the screen's change to be merged into")
+        time.sleep(0.2)
+        true_edges["screen"] = [accounts.screen(True)]
+        hold("foreground", lambda on: accounts.foreground(app if on else scene.other))
+        true_edges["screen"].append(accounts.screen(False))
+        time.sleep(0.1)
+        accounts.wake_lock(True, scene.other.uid, "not the app's")
+        hold("wakelock", lambda on: accounts.wake_lock(on, app.uid, "sync alice@example.org"))
+        hold("wakelock", lambda on: accounts.wake_lock(on, 1000, "*job*/maps", beneficiary=app.uid))
+        hold("location", lambda on: accounts.location(on, app))
+        hold("location", lambda on: accounts.location(on, scene.services, beneficiary=app))
+        hold("job", lambda on: accounts.event("Ejb", on, app.uid, f"{APP}/.Sync"))
+        hold("alarm", lambda on: accounts.event("Eal", on, app.uid, "*walarm*:tick"))
+        truth.update(work())
+        others_work()
+
+    return play, truth, true_edges

@@ -14,6 +14,7 @@ from tracemix.traces.totals import totals
 COMMAND = """
 import sys, tracemix.api.record_phone, tracemix.cli
 tracemix.api.record_phone.cpu_speed = lambda phone: {}
+tracemix.recorder.phone.sampler.PATIENCE_S = int(sys.argv.pop())
 sys.exit(tracemix.cli.main())
 """
 
@@ -27,8 +28,8 @@ def arrived(scene, text):
     return wait_for(lambda: copy.exists() and f"{text}\n  mStatsMapA:\n\n" in copy.read_text(), 30)
 
 
-def start_command(scene):
-    words = [sys.executable, "-c", COMMAND, "record", APP, "-o", scene.output]
+def start_command(scene, patience_s=60):
+    words = [sys.executable, "-c", COMMAND, "record", APP, "-o", scene.output, str(patience_s)]
     command = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     assert any("Ctrl-C" in line for line in command.stderr)
     scene.accounts.traffic[scene.app.uid] = [1234, 1, 0, 0]
@@ -47,10 +48,12 @@ def test_live_totals_and_ctrl_c(make_scene):
 
 def test_a_killed_command_is_collected(make_scene, cli):
     scene = make_scene()
-    command = start_command(scene)
+    command = start_command(scene, patience_s=4)
     assert arrived(scene, "1234 1 0 0")
     command.kill()
     command.communicate()
+    assert wait_for(lambda: scene.has_sampled("done"), 30), "the phone ends it by itself"
+    assert scene.accounts.options == set()
     assert "holds an earlier recording" in cli("record", APP, "-o", scene.output).err
     finished = cli("collect")
     assert finished.code == 0, finished.err
@@ -81,7 +84,7 @@ def test_a_pulled_cable_gives_a_trace_now_and_the_rest_later(make_scene, cli):
 def test_unplugged_ends_and_restores_by_itself(make_scene, cli):
     scene = make_scene(perfetto=True)
     work = scene.start_scripted()
-    finished = cli("record", APP, "--unplugged", "--duration", "6s", "-o", scene.output)
+    finished = cli("record", APP, "--unplugged", "--duration", "5s", "-o", scene.output)
     assert "tracemix collect" in finished.out, finished.err
     scene.standin.cable.pull()
     truth = work()

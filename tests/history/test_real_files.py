@@ -64,6 +64,14 @@ def test_the_two_forms_agree_row_by_row(phone_data, phone):
     assert len(text) > 50
 
 
+@pytest.mark.parametrize("phone", ["a7_vivo", "a8_pixel", "a10_pixel", "a13_mtk_tablet"])
+def test_names_worked_out_from_the_text_are_the_installed_ones(phone_data, phone):
+    text, checkin = (parse(phone_data / f"batterystats/{phone}.{form}").uids for form in ("txt", "checkin.csv"))
+    apps = {name: uid for name, uid in text.items() if uid % 100_000 >= 10_000}
+    assert len(apps) > 10
+    assert apps == {name: checkin.get(name) for name in apps}
+
+
 def test_full_history_gives_each_hold(phone_data):
     parsed = parse(phone_data / "batterystats/a11_pixel_history_fullwake.txt")
     assert len(rows(parsed, "wakelock")) == 238

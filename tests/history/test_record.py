@@ -4,49 +4,16 @@ import time
 
 import pytest
 
-from tests.history.scene import APP
+from tests.history.scene import APP, edges_ms, known_use
 from tracemix.device.control import wait_for
 from tracemix.device.phone import open_phone
 from tracemix.recorder.phone.session import start_recording
 from tracemix.traces.file import read_trace
 
 
-def edges_ms(trace, kind, zero_ms, app=APP):
-    rows = trace.actions[(trace.actions.kind == kind) & trace.actions.app.isin([app, ""])]
-    return [zero_ms + ns / 1e6 for row in rows.itertuples() for ns in (row.t_ns, row.t_ns + row.dur_ns)]
-
-
 def test_a_scripted_app_with_real_perfetto(make_scene, cli):
     scene = make_scene(perfetto=True)
-    accounts, app, truth, true_edges = scene.accounts, scene.app, {}, {}
-    work, others_work = scene.start_scripted(), scene.start_scripted(scene.other.name)
-    accounts.screen(False)
-    accounts.foreground(scene.other)
-    scene.remember_phone()
-
-    def hold(kind, switch):
-        true_edges.setdefault(kind, []).append(switch(True))
-        time.sleep(0.07)
-        true_edges[kind].append(switch(False))
-        time.sleep(0.03)
-
-    def play():
-        accounts.event("Ejb", True, scene.other.uid, "a record for the screen's change to be merged into")
-        time.sleep(0.2)
-        true_edges["screen"] = [accounts.screen(True)]
-        hold("foreground", lambda on: accounts.foreground(app if on else scene.other))
-        true_edges["screen"].append(accounts.screen(False))
-        time.sleep(0.1)
-        accounts.wake_lock(True, scene.other.uid, "not the app's")
-        hold("wakelock", lambda on: accounts.wake_lock(on, app.uid, "sync alice@example.org"))
-        hold("wakelock", lambda on: accounts.wake_lock(on, 1000, "*job*/maps", beneficiary=app.uid))
-        hold("location", lambda on: accounts.location(on, app))
-        hold("location", lambda on: accounts.location(on, scene.services, beneficiary=app))
-        hold("job", lambda on: accounts.event("Ejb", on, app.uid, f"{APP}/.Sync"))
-        hold("alarm", lambda on: accounts.event("Eal", on, app.uid, "*walarm*:tick"))
-        truth.update(work())
-        others_work()
-
+    play, truth, true_edges = known_use(scene)
     finished = scene.record(cli, play, APP, "--keep-raw")
     trace, totals = read_trace(scene.output), finished.json["totals"]
     assert totals["cpu"]["amount"] / 1e9 == pytest.approx(truth["cpu_s"], rel=0.03)
@@ -164,7 +131,11 @@ def test_two_apps_launched_with_their_services(make_scene, cli):
         assert wait_for(lambda: scene.accounts.top == scene.other, 20)
         scene.accounts.traffic[scene.services.uid] = [5000, 5, 0, 0]
 
-    scene.record(cli, play, APP, scene.other.name, "--launch", "--include-services")
+    finished = scene.record(
+        cli, play, APP, scene.other.name, "--launch", "--include-services", "--capture", "/sdcard/no.pcap"
+    )
+    assert "no capture at /sdcard/no.pcap" in finished.err
+    assert scene.raw.exists(), "so that a capture can still be added"
     actions = read_trace(scene.output).actions
     assert actions[actions.kind == "foreground"].app.tolist() == [APP, scene.other.name]
     assert actions[actions.kind == "net_recv"].app.tolist() == [scene.services.name]

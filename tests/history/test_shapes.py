@@ -1,5 +1,8 @@
 """Shapes of Android's dumps that its source can print, and damaged files."""
 
+import csv
+import io
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -104,6 +107,21 @@ def test_checkin_with_tags_in_the_line(tmp_path):
     assert parsed.clock.utc_ns == 1700000000000 * 10**6
 
 
+@pytest.mark.parametrize("options", [{"delimiter": ";"}, {"delimiter": "\t"}, {"quoting": csv.QUOTE_ALL}, {}])
+def test_checkin_saved_by_a_spreadsheet(tmp_path, options):
+    text = '9,0,i,vers,36,214,A,B\n9,hsp,0,10007,"org.maps"\n9,h,0:RESET:TIME:5\n9,h,0,+S,+Etp=0\n9,h,70\n9,h,5,-S\n'
+    saved = io.StringIO()
+    csv.writer(saved, **options).writerows(row + [""] * (9 - len(row)) for row in csv.reader(text.splitlines()))
+    parsed = parse_text(tmp_path, saved.getvalue())
+    assert (spans(parsed, "foreground"), parsed.unknown) == ([("org.maps", 0, 75)], 0)
+
+
+def test_an_app_that_was_installed_again_keeps_its_name(tmp_path):
+    pool = '9,hsp,0,10007,"org.maps"\n9,hsp,1,10009,"org.maps"\n9,hsp,2,10007,"j"\n'
+    parsed = parse_text(tmp_path, pool + "9,h,0,+Etp=0\n9,h,1,+Ejb=2\n9,h,5,-Etp=0\n9,h,5,+Etp=1\n")
+    assert set(parsed.trace.actions.app) == {"org.maps"}
+
+
 def test_dates_across_new_year_sleep_and_jumps_both_ways(tmp_path):
     parsed = parse_text(tmp_path, DATED)
     assert spans(parsed, "foreground") == [("org.chat", 0, 4000)]
@@ -137,6 +155,8 @@ def test_unknown_lines_are_counted_and_a_cut_line_is_dropped(tmp_path):
     parsed = parse_text(tmp_path, text[: text.index("050 -gps") + 7])
     assert (parsed.unknown, parsed.first_unknown, parsed.cut_off) == (1, 7, True)
     assert parsed.trace.meta.duration_ns == 93_600 * 10**9
+    assert parse_text(tmp_path, TEXT[: TEXT.index("   +1d")]).cut_off
+    assert not parse_text(tmp_path, TEXT[: TEXT.index("Per-PID")]).cut_off
 
 
 def test_statistics_without_history_say_how_to_get_it(tmp_path):

@@ -14,7 +14,7 @@ from tracemix.device.jobs import Job
 from tracemix.device.link import PhoneLost
 from tracemix.device.phone import Phone, open_phone
 from tracemix.errors import RunError, UserError
-from tracemix.recorder.phone.assemble import assemble
+from tracemix.recorder.phone.assemble import NO_CAPTURE, assemble
 from tracemix.recorder.phone.live import follow
 from tracemix.recorder.phone.probes import Offer
 from tracemix.recorder.phone.raw import CAPTURE, FRIDA, Setup, is_raw_folder
@@ -204,10 +204,12 @@ def _attend(recording: Recording) -> None:
 
 
 def _finish(recording: Recording, job: Job, target: Path | None) -> Trace:
-    has_all = _fetch_capture(recording, job.details["capture"])
+    has_capture = _fetch_capture(recording, job.details["capture"])
     trace = _trace_of(recording.folder, job, target)
     recording.remove_from_phone()
-    if has_all and not job.details["keep_raw"]:
+    if target and (not has_capture or any(note.startswith(NO_CAPTURE) for note in trace.meta.notes)):
+        log.warning("To add a capture later: tracemix import %s CAPTURE -o TRACE", recording.folder)
+    elif not job.details["keep_raw"]:
         shutil.rmtree(recording.folder)
     job.finish()
     return trace
@@ -222,9 +224,7 @@ def _fetch_capture(recording: Recording, path: str | None) -> bool:
     elif path.startswith(_PHONE_STORAGE) and recording.phone.exists(path):
         recording.phone.save_output(["cat", path], copy)
     else:
-        log.warning(
-            "There is no capture at %s. To add it later: tracemix import %s CAPTURE -o TRACE", path, copy.parent
-        )
+        log.warning("There is no capture at %s.", path)
     return copy.exists()
 
 

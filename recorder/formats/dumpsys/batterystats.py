@@ -5,7 +5,7 @@ from itertools import accumulate, pairwise
 
 from tracemix.errors import UserError
 from tracemix.recorder.formats.base import Clock, Parsed
-from tracemix.recorder.formats.dumpsys.history import History, Record
+from tracemix.recorder.formats.dumpsys.history import WORK_FOR_OTHERS, History, Record
 from tracemix.recorder.formats.dumpsys.history_checkin import read_checkin_history
 from tracemix.recorder.formats.dumpsys.history_holds import Pairing
 from tracemix.recorder.formats.dumpsys.history_text import read_text_history
@@ -111,14 +111,15 @@ def _name_apps(history: History, holds: list[Hold]) -> dict[str, int]:
         if hold.uid < 0 or not PACKAGE.fullmatch(hold.package):
             hold.package = ""
         history.add_package(hold.uid, hold.package)
-    named = set(history.packages)
+    taken = set(WORK_FOR_OTHERS).union(*history.packages.values())
     hints = {item for record in history.records for item in record.items if item.name in ("job", "fg", "proc")}
-    for item in sorted(hints, key=lambda item: (item.name != "job", len(item.text), item.text)):
-        # A sync job's name starts with an authority, and ends in an account.
+    for item in sorted(hints, key=lambda item: (item.name != "job", len(item.text), item.text, item.uid)):
+        name = item.text.partition("/")[0].partition(":")[0]
+        # A sync job's name starts with an authority, and a job may be another package's, run for this uid.
         is_sync = item.name == "job" and (":" in item.text or "@" in item.text)
-        if not is_sync and item.uid % UIDS_PER_USER not in named:
-            history.add_package(item.uid, item.text.partition("/")[0].partition(":")[0])
-            named = set(history.packages)
+        if not is_sync and name not in taken and item.uid % UIDS_PER_USER not in history.packages:
+            history.add_package(item.uid, name)
+            taken.add(name)
     uids = uids_by_package(history.packages, (hold.uid for hold in holds if hold.uid >= 0))
     for hold in holds:
         packages = history.packages.get(hold.uid % UIDS_PER_USER, set())

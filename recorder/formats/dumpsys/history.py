@@ -28,6 +28,16 @@ ITEM_NAMES = {
     "Esc": "state",
     "Eec": "est_capacity",
 }
+# Their alarms, jobs and processes are logged under the uid of the app that they serve.
+WORK_FOR_OTHERS = frozenset(
+    {
+        "android",
+        "com.android.providers.downloads",
+        "com.android.chrome",
+        "com.android.webview",
+        "com.google.android.webview",
+    }
+)
 # Not Android's: the next record lists every flag that is on, as the first of a partial dump does.
 RESTATE = "RESTATE"
 

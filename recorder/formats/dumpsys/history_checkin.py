@@ -1,15 +1,17 @@
 """Reads the check-in form of the battery history (`dumpsys batterystats -c`)."""
 
+import csv
 import re
 
 from tracemix.recorder.formats.dumpsys.history import ITEM_NAMES, History, Item, Record
 from tracemix.recorder.formats.dumpsys.lines import Lines
 from tracemix.recorder.formats.dumpsys.values import UID, parse_uid
 
-_RECORD = re.compile(r"\d\d?,h,(-?\d{1,12})(?::(?:(RESET:)?TIME:(-?\d{1,15})|(START|SHUTDOWN)|\*(OVERFLOW)\*),*$|,|$)")
+_RECORD = re.compile(r"\d\d?,h,(-?\d{1,12})(?::(?:(RESET:)?TIME:(-?\d{1,15})|(START|SHUTDOWN)|\*(OVERFLOW)\*)$|,|$)")
 _TAG = re.compile(r'\d\d?,hsp,(\d{1,9}),(-?\d{1,10}),"?(.*?)"?$')
 _PACKAGE = re.compile(r"\d\d?,0,i,uid,(\d{1,10}),([^,]+)")
 _SUMMARY = re.compile(r"\d\d?,-?\d+,[a-z],\w+|,? ?SubsystemPowerState|-----")
+_RESAVED = re.compile(r'(?:"\d\d?"|\d\d?(?!,\S))([,;\t])')
 _NEXT = re.compile(r"NEXT: (\d{1,15})$")
 # Once Android's pool of tags is full, a tag stands in the line itself, with its quotes doubled.
 _ITEM = re.compile(rf'([+-]?)([^,=]+)(?:=(?:({UID}):"(.*?)(?:"(?=,[+-]?\w+(?:[=,]|$))|"?$)|([^,]*)))?')
@@ -27,7 +29,7 @@ def read_checkin_history(lines: Lines) -> History:
     pool: Pool = {}
     known: dict[str, tuple[Item, ...] | None] = {}
     ms = 0
-    for line in lines:
+    for line in map(_as_printed, lines):
         if found := _RECORD.match(line):
             ms += int(found[1])
             text = line[found.end() :]
@@ -51,6 +53,15 @@ def read_checkin_history(lines: Lines) -> History:
             continue
         lines.understood += 1
     return history
+
+
+def _as_printed(line: str) -> str:
+    """Undo what a spreadsheet does to this .csv file: another separator, quoted cells, padded rows."""
+    found = _RESAVED.match(line)
+    if not found and not line.endswith(","):
+        return line
+    cells = next(csv.reader([line], delimiter=found[1][0] if found else ",", skipinitialspace=True))
+    return ",".join(cells).rstrip(",")
 
 
 def _items(text: str, pool: Pool) -> tuple[Item, ...] | None:

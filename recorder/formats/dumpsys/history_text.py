@@ -2,15 +2,18 @@
 
 import contextlib
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from tracemix.recorder.formats.dumpsys.history import ITEM_NAMES, History, Item, Record
+from tracemix.recorder.formats.dumpsys.history import ITEM_NAMES, WORK_FOR_OTHERS, History, Item, Record
 from tracemix.recorder.formats.dumpsys.lines import Lines
 from tracemix.recorder.formats.dumpsys.values import (
     DURATION,
     STAMP,
     UID,
+    UIDS_PER_USER,
     Calendar,
     duration_ms,
     parse_uid,
@@ -39,6 +42,7 @@ _LONGEST_SILENCE_MS = 30 * 60_000
 def read_text_history(lines: Lines) -> History:
     history = History()
     calendar = Calendar()
+    has_header = False
     rest = iter(lines)
     for line in rest:
         if found := RECORD.match(line):
@@ -52,22 +56,34 @@ def read_text_history(lines: Lines) -> History:
             history.records.append(_record(ms, line[found.end() :]))
             lines.understood += 1
         elif not history.records:
-            continue
+            has_header |= line.startswith("Battery History")
         elif _DETAIL.match(line):
             lines.understood += 1
         elif _AFTER_HISTORY.match(line):
             break
         else:
             lines.reject()
-    uid = -1
-    for line in rest:
-        if line.startswith("    Apk "):
-            history.add_package(uid, line[8:].removesuffix(":"))
-        elif heading := _UID_HEADING.match(line):
-            uid = parse_uid(heading[1])
+    else:
+        # Android ends the history with an empty line.
+        lines.cut_off |= has_header and not lines.last_was_empty
+    _read_packages(rest, history)
     if history.first_stamp_ms is not None:
         _remove_clock_jumps(history)
     return history
+
+
+def _read_packages(summary: Iterable[str], history: History) -> None:
+    """The summary lists under a uid its own packages, and also those that ran something for it."""
+    uids = defaultdict(set)
+    uid = -1
+    for line in summary:
+        if line.startswith("    Apk "):
+            uids[line[8:].removesuffix(":")].add(uid % UIDS_PER_USER)
+        elif heading := _UID_HEADING.match(line):
+            uid = parse_uid(heading[1])
+    for package, its_uids in uids.items():
+        if len(its_uids) == 1 and package not in WORK_FOR_OTHERS:
+            history.add_package(its_uids.pop(), package)
 
 
 def _record(ms: int, text: str) -> Record:

@@ -6,7 +6,7 @@ from typing import Any
 from tracemix.recorder.formats.base import Parsed
 from tracemix.traces.table import Trace
 
-LONGEST_LINE = 20_000
+LONGEST_LINE = 8000
 
 
 class Lines:
@@ -19,6 +19,7 @@ class Lines:
         self.unknown = 0
         self.first_unknown: int | None = None
         self.cut_off = False
+        self.last_was_empty = False
 
     @classmethod
     def of(cls, text: str) -> "Lines":
@@ -26,7 +27,9 @@ class Lines:
 
     def __iter__(self) -> Iterator[str]:
         for self.number, line in self._lines:  # noqa: B020
-            if not (text := line.rstrip()):
+            text = line.rstrip()
+            self.last_was_empty = not text
+            if not text:
                 continue
             if line.endswith("\n"):
                 yield text[:LONGEST_LINE]
