@@ -90,10 +90,8 @@ class Changes:
             if refusal is None:
                 restored.append(entry.what)
             else:
-                log.warning(
-                    "Could not put back %s (%s). To do it yourself: adb shell %s",
-                    *(entry.what, refusal, quote(entry.command)),
-                )
+                by_hand = "" if entry.command[0] == "sh" else f" To do it yourself: adb shell {quote(entry.command)}"
+                log.warning("Could not put back %s: %s.%s", entry.what, refusal, by_hand)
                 again = [replace(entry, tries=entry.tries + 1)] if entry.tries + 1 < _TRIES else []
             self._write([new for old in self.pending() for new in (again if old == entry else [old])])
         return restored

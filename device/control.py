@@ -52,14 +52,14 @@ def wait_until_back(phone: Phone, timeout_s: float | None = None) -> bool:
     strangers: set[str] = set()
 
     def is_back() -> bool:
-        if ":" in phone.serial and not phone.is_connected():
+        if is_wireless(phone) and not phone.is_connected():
             with contextlib.suppress(adbutils.AdbError, OSError):
                 phone.client.connect(phone.serial, timeout=5)
         usable = {serial for serial, status in attached().items() if status == "device"}
         for serial in sorted(usable - strangers, key=lambda other: other != phone.serial):
             if _is_same(phone, serial):
                 phone.serial = serial
-                return True
+                return _has_booted(phone)
             strangers.add(serial)
         return False
 
@@ -76,7 +76,6 @@ def reboot(phone: Phone, timeout_s: float = 300) -> None:
         with contextlib.suppress(RunError):
             return (
                 wait_until_back(phone, 0)
-                and phone.shell(["getprop", "sys.boot_completed"]).strip() == "1"
                 and state.setting(phone, "global", "boot_count") != boots
                 and phone.exists("/sdcard/Android")
             )
@@ -103,6 +102,13 @@ def wait_for(condition: Callable[[], bool], timeout_s: float | None) -> bool:
 
 def _screen_key(on: bool) -> list[str]:
     return ["input", "keyevent", "KEYCODE_WAKEUP" if on else "KEYCODE_SLEEP"]
+
+
+def _has_booted(phone: Phone) -> bool:
+    try:
+        return phone.shell(["getprop", "sys.boot_completed"]).strip() == "1"
+    except RunError:
+        return False
 
 
 def _is_address(serial: str) -> bool:

@@ -26,7 +26,7 @@ class Phone(Link):
     def __init__(self, serial: str) -> None:
         super().__init__(serial)
         listing = self.shell(["getprop"])
-        self.properties = dict(re.findall(r"^\[([^\]]+)\]: \[(.*)\]$", listing, re.MULTILINE))
+        self.properties: dict[str, str] = dict(re.findall(r"^\[([^\]]+)\]: \[(.*)\]$", listing, re.MULTILINE))
         # The hardware's serial is the same over USB and Wi-Fi, unlike adb's.
         identity = f"{self.model}/{self.properties.get('ro.serialno') or serial}"
         self.folder = store.phones_folder() / hashlib.sha256(identity.encode()).hexdigest()[:16]
@@ -85,6 +85,8 @@ def open_phone(serial: str | None = None, *, while_busy: bool = False) -> Iterat
 def _hold(phone: Phone) -> Iterator[Phone]:
     if phone.api < OLDEST_API:
         raise UserError(f"the phone runs Android {phone.describe()['android']}", "Use Android 8 or later")
+    if phone.properties.get("sys.boot_completed") != "1":
+        raise UserError(f"the phone {phone.serial} is still starting", "Try again in a minute")
     phone.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     lock = filelock.FileLock(phone.folder / "lock")
     try:

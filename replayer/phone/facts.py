@@ -13,7 +13,7 @@ def facts_of(
     status: Status, report: Mapping[str, Any], engine: Mapping[str, Any], notes: Sequence[str], *, adb_reverse: bool
 ) -> dict[str, Any]:
     """`report` is the app's and `engine` the engine's own; each is empty if it was never written."""
-    notes, faults = list(notes), []
+    notes, faults = list(notes), list[str]()
     if problem := status.problem():
         # Where the engine's own account fails the run, the app's adds the remedy, not a second failure.
         is_counted = "zero_ns" in engine and (engine.get("error") or engine["state"] == "running")

@@ -89,7 +89,9 @@ def _switch_off_deep_doze(phone: Phone) -> None:
 def _allow_screen(phone: Phone) -> None:
     """Let the service show its activity and switch the screen on."""
     for operation in ["SYSTEM_ALERT_WINDOW", *(["TURN_SCREEN_ON"] if phone.api >= 34 else [])]:
-        found = re.search(rf"^{operation}: (\w+)", phone.shell(["appops", "get", PACKAGE, operation]), re.MULTILINE)
+        found = re.search(
+            rf"^(?:{operation}|Default mode): (\w+)", phone.shell(["appops", "get", PACKAGE, operation]), re.MULTILINE
+        )
         before, change = found[1] if found else "default", ["appops", "set", PACKAGE, operation]
         if before != "allow":
             phone.changes.apply("the app's access to the screen", [*change, "allow"], [*change, before])

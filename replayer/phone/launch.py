@@ -12,7 +12,7 @@ from tracemix.device import control, state
 from tracemix.device.link import PhoneLost
 from tracemix.device.shell import quote
 from tracemix.replayer.phone import grants
-from tracemix.replayer.phone.run import PhoneRun
+from tracemix.replayer.phone.run import EARLY_LINK, PhoneRun
 from tracemix.replayer.plan_file import write_plan
 from tracemix.traces.units import format_duration
 
@@ -62,7 +62,7 @@ def let_go(run: PhoneRun, stopping: threading.Event) -> bool:
             control.drop_link(phone)
             control.wait_for(lambda: has_left("waiting"), None)
             if run.on_phone.status().state == "running":
-                run.note("The phone was on its battery, but adb stayed connected, which may have kept it awake.")
+                run.note(EARLY_LINK)
             return False
     except PhoneLost:
         if control.is_wireless(phone):

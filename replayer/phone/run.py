@@ -24,7 +24,10 @@ KIND = "replay"
 RARE_LOOK_S = 60.0
 QUICK_LOOK_S = 0.2
 
+EARLY_LINK = "adb was connected before the run's end, which may have kept the phone awake."
+
 _MARK = "phone-job"
+_ROOM_FOR_STATUS = 100_000
 
 
 class PhoneRun:
@@ -64,6 +67,9 @@ class PhoneRun:
         """Wait for the run's end, or for `stopping`."""
         while not (status := self.on_phone.status()).has_ended and not stopping.is_set():
             left = self.seconds_left()
+            if left is not None and left < -RARE_LOOK_S:
+                # On a full phone the app cannot even say that it has ended.
+                self.phone.require_space("/data/local/tmp", _ROOM_FOR_STATUS)
             pause = 0 if left is None else left if left > 0 else -left / 4
             until = time.monotonic() + min(pause + QUICK_LOOK_S, longest_pause_s)
             while not stopping.wait(min(1.0, until - time.monotonic())) and time.monotonic() < until:
@@ -73,10 +79,15 @@ class PhoneRun:
 
     def await_return(self, stopping: threading.Event) -> None:
         """Wait for a phone that runs unplugged. Over Wi-Fi, adb stays away until the run should be over."""
-        if control.is_wireless(self.phone):
-            control.wait_for(lambda: stopping.is_set() or time.monotonic() >= self.ends_at, None)
+        while control.is_wireless(self.phone) and time.monotonic() < self.ends_at and not stopping.wait(0.5):
+            # adb connects to a paired phone by itself whenever that announces itself.
+            if self.phone.is_connected():
+                self.note(EARLY_LINK)
+                control.drop_link(self.phone)
         while not stopping.is_set() and not control.wait_until_back(self.phone, 1):
             pass
+        if not stopping.is_set() and not self.on_phone.status().has_ended:
+            self.note(EARLY_LINK)
 
     def fetch(self, status: Status, results: Path) -> None:
         """Bring the results of a run that has ended into `results`. They also stay on the phone, until `close`."""

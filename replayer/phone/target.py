@@ -121,12 +121,14 @@ class PhoneTarget:
             return True
         try:
             return self._see_through(run, job)
-        except PhoneLost as error:
-            if job.route and job.host_run and not self._options.unplugged:
+        except (RunError, KeyboardInterrupt) as error:
+            # The remote host ends with this error, and `collect` will want its account.
+            if job.route and job.host_run:
                 keep_host_report(job.route.client, job.host_run, job.results)
-            raise RunError(
-                error.cause, "Its results stay on the phone: plug it in and run `tracemix collect`."
-            ) from None
+            if isinstance(error, RunError):
+                first = "Plug it in" if isinstance(error, PhoneLost) else error.remedy.rstrip(".")
+                raise RunError(error.cause, f"{first}, then fetch the results with `tracemix collect`.") from None
+            raise
 
     def _write_down(self, job: Job) -> PhoneRun:
         details = {

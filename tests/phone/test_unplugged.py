@@ -84,6 +84,13 @@ def test_collect_never_writes_over_another_output(phone, unplug, cli, tmp_path):
     assert tracemix.read_run(tmp_path / "elsewhere").ok
 
 
+def test_ctrl_c_before_the_cable_is_out_calls_the_run_off(phone, tmp_path):
+    with meanwhile(lambda: (await_state(phone, "waiting"), press_ctrl_c())):
+        run = replay(tmp_path, WORK)
+    assert run.summary["status"] == "stopped"
+    assert not phone.app.replay.started.is_set()
+
+
 def test_discard_ends_the_run_and_restores(phone, unplug, cli, tmp_path):
     with meanwhile(lambda: (unplug(), press_ctrl_c())):
         replay(tmp_path, WORK + ending_at(200_000))

@@ -1,6 +1,7 @@
 """What the stand-in phone's Android knows. Commands and tests read and change it freely."""
 
 import copy
+import os
 from dataclasses import dataclass, field
 
 RELEASES = {25: "7.1", 26: "8.0.0", 27: "8.1.0", 28: "9", 29: "10", 30: "11", 31: "12", 32: "12"}
@@ -64,7 +65,8 @@ class Android:
         self.state_listeners = []  # each is called with (package, kind of state, whether it begins)
 
     def next_uid(self):
-        return max(10_099, *(package.uid for package in self.packages.values())) + 1
+        # Perfetto sees every process of this computer, so stand-ins that run at once must not share an app's uid.
+        return max(10_100 + os.getpid() % 970 * 10, *(package.uid for package in self.packages.values())) + 1
 
     def snapshot(self):
         """Everything that a command must leave as it found it."""

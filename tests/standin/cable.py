@@ -32,23 +32,26 @@ class Cable:
         self._standin = standin
         self._port = port
         self._sockets = []
+        self._hand = threading.Lock()
 
     def plug(self, state="device"):
         """`unauthorized` and `offline` are answered here, since Debian's adbd has no authentication."""
-        listener = socket.create_server(("127.0.0.1", self._port))
-        self._sockets.append(listener)
-        self._standin.android.battery["plugged"] = True
-        threading.Thread(target=self._accept, args=(listener, state), daemon=True).start()
-        assert wait_for(lambda: self._announce() == state, 20), attached()
+        with self._hand:
+            listener = socket.create_server(("127.0.0.1", self._port))
+            self._sockets.append(listener)
+            self._standin.android.battery["plugged"] = True
+            threading.Thread(target=self._accept, args=(listener, state), daemon=True).start()
+            assert wait_for(lambda: self._announce() == state, 20), attached()
 
     def pull(self):
-        self._standin.android.battery["plugged"] = False
-        sockets, self._sockets = self._sockets, []
-        for each in sockets:
-            with contextlib.suppress(OSError):
-                each.shutdown(socket.SHUT_RDWR)
-            each.close()
-        assert wait_for(lambda: self.serial not in attached(), 20)
+        with self._hand:
+            self._standin.android.battery["plugged"] = False
+            sockets, self._sockets = self._sockets, []
+            for each in sockets:
+                with contextlib.suppress(OSError):
+                    each.shutdown(socket.SHUT_RDWR)
+                each.close()
+            assert wait_for(lambda: self.serial not in attached(), 20)
 
     def _announce(self):
         if self.serial not in attached():

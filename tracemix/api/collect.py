@@ -55,7 +55,7 @@ def _collect_run(run: PhoneRun, output: PathLike | None, force: bool) -> dict[st
     if not status.has_ended:
         left = format_duration(max(0.0, run.seconds_left() or 0) * 1e9)
         log.info("The run has about %s to go. Waiting for it; Ctrl-C leaves it running.", left)
-        run.note("adb was connected before the run's end.")
+        run.note(phone_run.EARLY_LINK)
         status = run.await_end(threading.Event())
     folder = Path(output or run.job.details["output"])
     if not run.is_kept_in(folder / RESULTS):

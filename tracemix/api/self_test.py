@@ -1,7 +1,7 @@
 """`doctor --self-test`: replays every kind of action on a phone, and compares the phone's own accounts with it."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from tracemix.api.findings import Finding
 from tracemix.api.replay import replay
 from tracemix.traces.payload import as_payload
 from tracemix.traces.run import Run
-from tracemix.traces.table import KINDS, STATE_KINDS, Meta, Source, Trace, make_trace, sources_for
+from tracemix.traces.table import BYTE_KINDS, KINDS, STATE_KINDS, Meta, Source, Trace, make_trace, sources_for
 from tracemix.traces.totals import totals
 from tracemix.traces.units import MILLISECOND, SECOND, format_bytes, format_duration
 
@@ -91,7 +91,7 @@ def _compare(kind: str, wanted: Mapping[str, Any], seen: Mapping[str, Any], summ
         # The same work takes longer on a slower core, and only some accounts correct for that.
         took = summary["totals"][kind][measure] if kind == "cpu" else plan
         least, most = _LEAST * min(plan, took), _MOST * max(plan, took) + 4 * (kind == "file_sync")
-        show = {"cpu": format_duration, "file_sync": str, "frames": str}.get(kind, format_bytes)
+        show: Callable[[float], str] = format_duration if kind == "cpu" else format_bytes if kind in BYTE_KINDS else str
         texts = [show(value) for value in (plan, account)]
     detail = f"planned {texts[0]}, the phone counted {texts[1]}"
     return (
