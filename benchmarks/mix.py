@@ -1,4 +1,4 @@
-"""Time and memory of `tracemix mix` for a day of ten million actions and a tenth of that, beside plain pandas."""
+"""Time and memory of mixing and of planning a day of ten million actions, and a tenth of that."""
 
 import json
 import sys
@@ -27,6 +27,12 @@ import sys, pandas as pd
 parts = [pd.read_parquet(f"{name}.parquet") for name in "abc"]
 copies = [parts[i % 3].assign(t_ns=parts[i % 3].t_ns + i * 10**11) for i in range(int(sys.argv[1]) // len(parts[0]))]
 pd.concat(copies).sort_values("t_ns").to_parquet("plain.parquet", index=False)
+"""
+PLAN = """
+import pathlib, tracemix
+from tracemix.replayer.plan import make_plan
+from tracemix.replayer.plan_file import write_plan
+write_plan(make_plan(tracemix.read_trace("day.parquet")).entries, pathlib.Path("plan.bin"))
 """
 FETCH = [
     "net_connect",
@@ -73,15 +79,17 @@ def main() -> None:
             ours = measure(command, cwd=folder)
             actions = json.loads(ours.output)["actions"]
             plain = measure([sys.executable, "-c", PANDAS, actions], cwd=folder)
+            plan = measure([sys.executable, "-c", PLAN], cwd=folder)
             rows.append(
                 {
                     "duration": duration,
                     "actions": f"{actions:,}",
                     "mix s": ours.seconds,
-                    "mix CPU s": ours.cpu_seconds,
                     "mix GB": ours.peak_bytes / 1e9,
                     "pandas s": plain.seconds,
                     "pandas GB": plain.peak_bytes / 1e9,
+                    "plan s": plan.seconds,
+                    "plan GB": plan.peak_bytes / 1e9,
                 }
             )
     report("mix", rows)

@@ -41,7 +41,7 @@ def actions(calls: Calls, found: Descriptors) -> tuple[Trace, list[str]]:
     kind = np.select([is_file[used], is_net[used]], [_kinds(FILE_OPS)[op], _kinds(NET_OPS)[op]], -1)
     transfer = np.isin(op, _TRANSFERS)
     kind[transfer & (calls["result"] == 0)] = -1
-    amount = np.where(transfer, calls["result"], 0)
+    amount = np.where(transfer, calls["result"], calls["name"] == NAMES.index("fdatasync"))
     _keep_one_connect(calls, kind, amount, transfer & (kind >= 0))
     _keep_last_close(calls, kind)
     # A receive begins when its data arrived.

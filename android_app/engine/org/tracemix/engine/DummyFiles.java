@@ -125,7 +125,7 @@ final class DummyFiles {
         }
     }
 
-    /** Reads, writes or syncs, and returns the bytes moved. */
+    /** Reads, writes or syncs, and returns the bytes moved. A sync with an amount leaves out the metadata. */
     long use(int op, int file, long offset, long amount, Payload payload) throws IOException {
         long done = 0;
         while (!stopped) {
@@ -133,7 +133,7 @@ final class DummyFiles {
             try {
                 FileChannel channel = channel(file);
                 if (op == Op.SYNC) {
-                    channel.force(true);
+                    channel.force(amount == 0);
                     return 0;
                 }
                 if (op == Op.WRITE) {

@@ -125,9 +125,12 @@ final class Worker implements Runnable {
             case Op.OPEN:
                 replay.files.open(resource);
                 break;
+            case Op.SYNC:
+                replay.files.use(Op.SYNC, resource, 0, strand.amount, payload);
+                amount = strand.amount;
+                break;
             case Op.READ:
             case Op.WRITE:
-            case Op.SYNC:
                 amount = replay.files.use(strand.op(), resource, strand.extra, strand.amount, payload);
                 break;
             case Op.CLOSE:
