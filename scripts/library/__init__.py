@@ -1,0 +1,1 @@
+"""Records the library's traces again: python -m scripts.library [NAME...]"""
