@@ -45,8 +45,6 @@ class LocalTarget:
         self._client = standalone_client(host) if host else None
         self._lifeline: Lifeline | None = None
         self._stopped = False
-        self.on_line: Callable[[str], None] = lambda line: None
-        """Gets each line that the engine sends."""
 
     def describe(self) -> dict[str, Any]:
         return {"kind": "computer", "system": platform.system(), "machine": platform.machine(), "cores": os.cpu_count()}
@@ -81,7 +79,7 @@ class LocalTarget:
             tempfile.TemporaryDirectory(prefix="tracemix-scratch-", dir=self._scratch) as scratch,
             tempfile.TemporaryFile() as output,
             ThreadPoolExecutor(1) as pool,
-            Lifeline(self.on_line) as self._lifeline,
+            Lifeline() as self._lifeline,
         ):
             if self._stopped:
                 self._lifeline.cut()

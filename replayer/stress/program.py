@@ -65,7 +65,13 @@ def make_program(trace: Trace) -> Program:
     np.maximum.at(length_ns, work.sequence, work.end - times.anchor[work.sequence])
 
     order, opening = stable_order(work.sequence), found.rows[found.first]
-    columns = {"op": work.kind, "resource": resource, "amount": amount, "extra": extra, "pause_ns": pause}
+    columns: dict[str, Numbers] = {
+        "op": work.kind,
+        "resource": resource,
+        "amount": amount,
+        "extra": extra,
+        "pause_ns": pause,
+    }
     entries = {
         **{name: column[order] for name, column in columns.items()},
         **_graph(inverse(order)[waiting], inverse(order)[awaited], len(work)),
@@ -82,9 +88,7 @@ def make_program(trace: Trace) -> Program:
     script = None
     if len(udp):
         totals = np.add.reduceat(sent, rows_of(found.first)).clip(TAG_BYTES)
-        script = replace(
-            host_script(traffic, times, work.start.take, strands, _NO_PUSHES, 0), client_total=totals
-        )
+        script = replace(host_script(traffic, times, work.start.take, strands, _NO_PUSHES, 0), client_total=totals)
     return Program(entries, script, length_ns, files.disk_bytes, int(padding.sum()), not_exercised)
 
 
@@ -95,8 +99,7 @@ def _only_work(trace: Trace) -> Trace:
         raise UserError("The trace has no CPU, file or network action to fire", "`tracemix info` shows what it holds.")
     sampled = trace.is_sampled()
     sequence = dense(np.where(sampled, -2 - np.arange(len(trace)), trace.ints("sequence")))
-    names = trace.names("resource")
-    resource = trace.actions["resource"].cat.rename_categories(names + "'")
+    resource = trace.actions["resource"].cat.rename_categories(lambda name: f"{name}.")
     return trace.with_columns(sequence=sequence, dur_ns=np.where(sampled, 0, trace.ints("dur_ns")), resource=resource)
 
 

@@ -4,10 +4,11 @@ import logging
 import queue
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from tracemix.errors import TracemixError, UserError
+from tracemix.errors import RunError, TracemixError, UserError
 from tracemix.replayer.results import Results
 from tracemix.replayer.stress.config import parse_level
 from tracemix.replayer.stress.live.state import LiveState
@@ -56,7 +57,11 @@ class Steering:
             self._follow()
         except KeyboardInterrupt:
             self.stop()
-            self._follow()
+            with suppress(KeyboardInterrupt):
+                self._follow()
+        for device in self._devices:
+            if device.started and not device.ended:
+                device.error = RunError("It had not ended when the command was interrupted again")
         if not any(device.started for device in self._devices):
             errors = (device.error for device in self._devices if device.error)
             raise next(errors, KeyboardInterrupt())

@@ -128,7 +128,7 @@ def running(tmp_path, config):
     words = ["stress", "t.parquet", "--config", "s.yaml", "-o", "run", "--device", "local", "--json"]
     with subprocess.Popen([sys.executable, "-m", "tracemix", *words], cwd=tmp_path, stdout=subprocess.PIPE) as command:
         try:
-            log = tmp_path / "run/results/1/periods.jsonl"
+            log = tmp_path / "run/device-1/results/periods.jsonl"
             while not (log.exists() and log.stat().st_size):
                 assert command.poll() is None
                 time.sleep(0.02)

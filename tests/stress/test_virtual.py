@@ -30,7 +30,13 @@ def simulate(classes, tmp_path):
     def run(trace, late_ns=0, **config):
         plan = make_stress_plan(trace, load_config(config), Scale())
         write_plan(plan.for_one_device()[0], tmp_path / "plan")
-        done = run_java(classes, "org.tracemix.engine.VirtualStress", late_ns, tmp_path / "plan")
+        done = run_java(
+            classes,
+            "-XX:MarkSweepAlwaysCompactCount=1",
+            "org.tracemix.engine.VirtualStress",
+            late_ns,
+            tmp_path / "plan",
+        )
         assert done.returncode == 0, done.stderr
         records = map(json.loads, done.stdout.splitlines())
         rows = [{**Period.of(record).row(), "heap_bytes": record.get("heap_bytes")} for record in records]

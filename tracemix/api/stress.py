@@ -1,7 +1,6 @@
 """Fires a trace's sequences at a controlled rate, on phones or on this computer."""
 
 import logging
-import shutil
 import sys
 import threading
 import webbrowser
@@ -14,11 +13,13 @@ from pydantic import Field
 
 from tracemix.api.inputs import TraceLike, load_trace
 from tracemix.api.replay import discard, opening_summary
+from tracemix.api.sides import check_spares_inputs
 from tracemix.api.stress_devices import open_devices
-from tracemix.api.targets import RESULTS, Placement
+from tracemix.api.stress_folder import RunFolder
+from tracemix.api.targets import Placement
 from tracemix.errors import UserError
 from tracemix.replayer.stress.config import MAX_RATE, Bar, StressConfig, load_config, parse_bar
-from tracemix.replayer.stress.driving import ENGINE_PERIODS, Assignment
+from tracemix.replayer.stress.driving import Assignment
 from tracemix.replayer.stress.live.server import live_page
 from tracemix.replayer.stress.live.state import LiveState
 from tracemix.replayer.stress.live.terminal import terminal_view
@@ -27,7 +28,7 @@ from tracemix.replayer.stress.search import Search
 from tracemix.replayer.stress.steering import Device, Steering
 from tracemix.replayer.stress.summary import conclude
 from tracemix.replayer.stress.trials import Trials, search_config
-from tracemix.traces.outputs import PathLike, check_output_folder, output_folder
+from tracemix.traces.outputs import PathLike, check_output_folder
 from tracemix.traces.run import Run, write_run
 from tracemix.traces.scaling import parse_scale
 from tracemix.traces.settings import AnyCase, Number, Settings, check_settings
@@ -71,9 +72,9 @@ def stress(
     options = check_settings({"cpu": cpu, "network": network, "cpu_speed": cpu_speed}, _Options, "stress")
     bar, factors = None if find_limit is None else parse_bar(find_limit), parse_scale(scale)
     settings = _configuration(config, bar)
-    folder = _Folder(check_output_folder(output, force), force)
+    folder = RunFolder(check_output_folder(output, force), force)
     recorded = load_trace(trace)
-    folder.spare(recorded.path, None if config is None or isinstance(config, Mapping) else Path(config))
+    check_spares_inputs(output, [recorded, None if isinstance(config, Mapping) else config])
     plan = make_stress_plan(recorded, settings, factors, steered=live or bar is not None)
     _announce(plan, bar)
 
@@ -95,7 +96,7 @@ def stress(
     )
     assignment = Assignment(plan, recorded.meta, options.cpu, options.cpu_speed, watched=live or bar is not None)
     trials = None if bar is None else _trials(plan, bar)
-    with open_devices(names, scheduler, placement, assignment, folder.path, folder.results) as devices:
+    with open_devices(names, scheduler, placement, assignment, folder) as devices:
         try:
             _steer(devices, plan, summary["workload"]["name"], trials, live)
         except BaseException:
@@ -103,38 +104,16 @@ def stress(
                 discard(folder.path)
             raise
 
-    logs = [folder.results(i) / ENGINE_PERIODS for i in range(len(devices))]
+    logs = [folder.log(i) for i in range(len(devices))]
     limit = trials.search.result() if trials else None
     run = write_run(folder.path, summary | conclude(folder.path, plan, devices, logs, limit))
-    shutil.rmtree(folder.path / RESULTS)
+    folder.tidy(len(devices))
     if report:
         # Imported late: matplotlib would delay time zero by most of a second.
         from tracemix.analysis.stress_report import write_stress_report
 
         write_stress_report(run)
     return run
-
-
-class _Folder:
-    """The run's folder. It is made, or emptied, only once a device is ready for it."""
-
-    def __init__(self, path: Path, force: bool) -> None:
-        self.path, self.made = path, False
-        self._force, self._lock = force, threading.Lock()
-
-    def spare(self, *inputs: Path | None) -> None:
-        for path in filter(None, inputs):
-            if self.path.resolve() in path.resolve().parents:
-                raise UserError(f"{path} lies in {self.path}, which this run would replace", "Choose another output.")
-
-    def results(self, device: int) -> Path:
-        with self._lock:
-            if not self.made:
-                output_folder(self.path, self._force)
-                self.made = True
-        path = self.path / RESULTS / str(device + 1)
-        path.mkdir(parents=True, exist_ok=True)
-        return path
 
 
 def _configuration(config: PathLike | Mapping[str, Any] | None, bar: Bar | None) -> StressConfig:
