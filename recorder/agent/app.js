@@ -24,9 +24,11 @@ rpc.exports = {
     return String(agent.clock());
   },
 
-  startJava(bridge, hooks, api) {
+  async startJava(bridge, hooks, api) {
     const report = change => send({ ...change, t: String(agent.clock()) });
-    return hookJava(Script.evaluate('/java-bridge.js', bridge), hooks, api, report);
+    const failed = hookJava(Script.evaluate('/java-bridge.js', bridge), hooks, api, report);
+    await new Promise(resolve => setTimeout(resolve)); // the bridge may put its hooks in on the next tick
+    return failed;
   },
 };
 

@@ -14,10 +14,18 @@ void ignore_thread(int tid) {
   emit(OP_IGNORE, tid, 0, 0, 0, 0, 0, 0);
 }
 
+void note_alone(void) { agent.alone = 1; }
+
 static int is_ignored(int tid) {
   for (int i = 0; i < smaller(agent.ignored_count, FRIDA_SLOTS); i++)
     if (agent.ignored[i] == tid) return 1;
   return 0;
+}
+
+/* Frida starts threads at any time, also just before the hook on pthread_create() is in. */
+static int ignore_if_fridas(int tid, int unused) {
+  if (agent.alone && tid != agent.pid && !is_ignored(tid)) ignore_thread(tid);
+  return is_ignored(tid);
 }
 
 void close_later(int fd) {
@@ -44,13 +52,16 @@ static int is_awake(int tid, int unused) {
   return at == 0 || text[at + 2] != 'S';
 }
 
-static int signal_frida(int tid, int number) {
-  return tid != agent.pid && is_ignored(tid) && sys(tgkill, agent.pid, tid, number, 0) == 0;
-}
-
 /* Twice, since one thread may wake another between the looks at the two. */
 static int all_asleep(void) { return !each_thread(is_awake, 0) && !each_thread(is_awake, 0); }
-static int all_ended(void) { return !each_thread(signal_frida, 0); }
+
+/* By the list, as /proc skips threads while others end. */
+static int all_ended(void) {
+  int living = 0;
+  for (int i = 0; i < smaller(agent.ignored_count, FRIDA_SLOTS); i++)
+    living += sys(tgkill, agent.pid, agent.ignored[i], SIGCANCEL, 0) == 0;
+  return living == 0;
+}
 
 /* Frida learns that its host has gone, and closes its sockets once it has said that it stays loaded.
  * Without that word the host would later seize the process, and take its exit status or unmap
@@ -80,9 +91,9 @@ static void end_thread(void) {
 static void dismiss_frida(void) {
   long action[4] = {(long)end_thread, SA_RESTORER, (long)end_thread, 0}, before[4];
   if (await(has_hung_up) && await(all_asleep) && sys(rt_sigaction, SIGCANCEL, action, before, 8) == 0) {
-    each_thread(signal_frida, SIGCANCEL);
+    each_thread(ignore_if_fridas, 0);
     if (await(all_ended)) sys(rt_sigaction, SIGCANCEL, before, 0, 8);
     for (int i = 0; i < agent.frida_fd_count; i++) sys(close, agent.frida_fds[i], 0, 0, 0);
   }
-  agent.ignored_count = 0;
+  agent.ignored_count = agent.alone = 0;
 }

@@ -68,22 +68,24 @@ static void leave_environment(char **environment, const char *path) {
   }
 }
 
-/* The recorder's socket lies beside this library. */
-static int reach_recorder(const char *path) {
-  struct sockaddr_un address = {AF_UNIX, ""};
-  if (strlen(path) + sizeof ".socket" > sizeof address.sun_path) return -1;
-  strcat(strcpy(address.sun_path, path), ".socket");
+/* The recorder writes its socket's path over this text, in its own copy of the library. */
+static struct sockaddr_un recorder = {AF_UNIX, "@SOCKET@"};
+
+static int reach_recorder(void) {
   int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) == 0) return fd;
+  if (fd < 0 || connect(fd, (struct sockaddr *)&recorder, sizeof recorder) == 0) return fd;
   close(fd);
   return -1;
 }
 
-/* Under Yama only ancestors may attach, and an orphan has lost the recorder as one. */
-static void permit_attach(int fd) {
+static void bind_to_recorder(int fd) {
   struct ucred peer;
   socklen_t size = sizeof peer;
-  if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0) prctl(PR_SET_PTRACER, peer.pid);
+  if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return;
+  /* Under Yama only ancestors may attach, and an orphan has lost the recorder as one. */
+  prctl(PR_SET_PTRACER, peer.pid);
+  /* The command does not outlive a recorder that is killed. */
+  if (getppid() == peer.pid) prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
 __attribute__((constructor)) static void hold(int argc, char **argv, char **environment) {
@@ -92,9 +94,9 @@ __attribute__((constructor)) static void hold(int argc, char **argv, char **envi
   start_libc(argc, argv, environment);
   if (!dladdr1 || !dladdr(hold, &self)) return;
   leave_environment(environment, self.dli_fname);
-  int fd = reach_recorder(self.dli_fname);
+  int fd = reach_recorder();
   if (fd < 0) return;
-  permit_attach(fd);
+  bind_to_recorder(fd);
 
   /* Frida's threads inherit this mask, so they never take a signal meant for the program. */
   sigset_t blocked, before;

@@ -29,6 +29,7 @@ typedef struct {
   Log *log;
   unsigned thread_key;
   int pid;
+  int alone; /* the program has not begun, and every thread but the first is Frida's */
   i64 mapped_at_start;
   int ignored_count, ignored[FRIDA_SLOTS];
   int frida_fd_count, frida_fds[FRIDA_SLOTS];

@@ -23,6 +23,7 @@ function detour(stub, { address, code, original }) {
 
 rpc.exports.start = options => {
   const { libc, module, targets } = prepareAgent(options);
+  if (options.alone) new NativeFunction(module.note_alone, 'void', [])();
   const nearby = { near: targets[0].address, maxDistance: processor.reach };
   const stubs = allocateCode(targets.length * STUB_BYTES, nearby);
   hookAll(targets, (target, i) => detour(stubs.add(i * STUB_BYTES), target));

@@ -149,7 +149,7 @@ static Thread *first_sight(int tid) {
   Block *block = new_block();
   if (block == NULL) return NULL;
   pthread_setspecific(agent.thread_key, block);
-  block->ignored = is_ignored(tid);
+  block->ignored = ignore_if_fridas(tid, 0);
   if (block->ignored) return NULL;
   if (agent.gate[0] && agent.ignored_count > 0 && tid == agent.pid) dismiss_frida();
   return follow(block, block->threads, tid, 0);

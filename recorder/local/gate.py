@@ -1,5 +1,6 @@
 """The recorder's side of agent/gate.c: puts the agent into each process that arrives, and lets it go on."""
 
+import os
 import platform
 import select
 import socket
@@ -11,14 +12,14 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import frida
+import psutil
 
 from tracemix.recorder.agent import source
 from tracemix.recorder.agent.failures import FRIDA_ERRORS, describe, limited
 from tracemix.recorder.local.counters import Bytes, io_of
-from tracemix.recorder.local.shared_log import SharedLog
+from tracemix.recorder.local.shared_log import SharedLog, own_path
 
 ENTER_TIMEOUT_S = 60
 _ARRIVAL = struct.Struct("qq")
@@ -41,31 +42,46 @@ class Hold:
     overhead: Bytes = field(default_factory=Bytes)
 
 
+def _nameless_listener() -> tuple[socket.socket, int]:
+    """A socket that only a descriptor leads to, so that not even a kill leaves a file behind."""
+    # Not under TMPDIR, whose path may be too long for a socket.
+    with tempfile.TemporaryDirectory(prefix="tracemix-", dir="/tmp") as folder:
+        listener = socket.create_server(f"{folder}/gate", family=socket.AF_UNIX, backlog=4096)
+        return listener, os.open(f"{folder}/gate", os.O_PATH)
+
+
+def _library_for(socket_path: str) -> int:
+    path = socket_path.encode()
+    library = (source.FOLDER / f"gate-{platform.machine()}.so").read_bytes()
+    fd = os.memfd_create("tracemix-gate")
+    os.write(fd, library.replace(b"@SOCKET@".ljust(len(path), b"\0"), path))
+    return fd
+
+
 class Gate:
     """Frida's own child gating is not used: it holds a child at both fork and exec, and crashes static programs."""
 
     def __init__(self, log: SharedLog) -> None:
         self.holds: list[Hold] = []
         self._log = log
-        # Not under TMPDIR, whose path may be too long for a socket or hold a space, which LD_PRELOAD cannot take.
-        self._folder = tempfile.TemporaryDirectory(prefix="tracemix-", dir="/tmp")
-        self._library = Path(self._folder.name, "gate")
-        self._library.symlink_to(source.FOLDER / f"gate-{platform.machine()}.so")
-        self._listener = socket.create_server(f"{self._library}.socket", family=socket.AF_UNIX, backlog=4096)
+        self._listener, self._socket_fd = _nameless_listener()
+        self._library_fd = _library_for(own_path(self._socket_fd))
+        self._library = own_path(self._library_fd)
         self._workers = ThreadPoolExecutor(4, "gate")
         self._door = threading.Thread(target=self._accept, name="gate", daemon=True)
         self._door.start()
 
     def environment(self, given: Mapping[str, str]) -> dict[str, str]:
         preloaded = [given["LD_PRELOAD"]] if "LD_PRELOAD" in given else []
-        return {**given, "LD_PRELOAD": ":".join([str(self._library), *preloaded])}
+        return {**given, "LD_PRELOAD": ":".join([self._library, *preloaded])}
 
     def close(self) -> None:
         self._listener.shutdown(socket.SHUT_RDWR)
         self._door.join()
         self._workers.shutdown()
         self._listener.close()
-        self._folder.cleanup()
+        os.close(self._socket_fd)
+        os.close(self._library_fd)
 
     def _accept(self) -> None:
         with suppress(OSError):
@@ -83,7 +99,7 @@ class Gate:
             before = io_of(pid)
             try:
                 self._enter(pid)
-            except FRIDA_ERRORS as error:
+            except (*FRIDA_ERRORS, psutil.Error) as error:
                 hold.failure = describe(error)
                 hold.survived = not select.select([connection], [], [], 0.05)[0]
                 if hold is self.holds[0]:
@@ -92,7 +108,9 @@ class Gate:
             hold.released = boot_ns()
 
     def _enter(self, pid: int) -> None:
+        options = {"log": self._log.path, "gate": self._library, "capacity": self._log.capacity}
         with limited(ENTER_TIMEOUT_S):
+            alone = psutil.Process(pid).num_threads() == 1
             # Frida's own hooks would catch the JVM's SIGSEGV, and hang the exit of a forked child.
             session = frida.attach(
                 pid, exceptor="off", exit_monitor=False, unwind_broker=False, thread_suspend_monitor=False
@@ -100,8 +118,7 @@ class Gate:
             try:
                 script = session.create_script(source.native_script("program.js"))
                 script.load()
-                options = {"log": self._log.path, "gate": str(self._library), "capacity": self._log.capacity}
-                script.exports_sync.start(options)
+                script.exports_sync.start(options | {"alone": alone})
                 script.eternalize()
             finally:
                 session.detach()

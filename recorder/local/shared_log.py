@@ -10,6 +10,11 @@ from tracemix.recorder.agent.log import HEADER, HEADER_BYTES, RECORD, Records
 MAX_RECORDS = 2**25
 
 
+def own_path(fd: int) -> str:
+    """Where other processes open one of this process's descriptors."""
+    return f"/proc/{os.getpid()}/fd/{fd}"
+
+
 class SharedLog:
     """Takes memory only as it fills, and leaves no file."""
 
@@ -20,7 +25,7 @@ class SharedLog:
         memory = mmap.mmap(self._fd, 0)
         self._header = np.frombuffer(memory, HEADER, 1)
         self._records = np.frombuffer(memory, RECORD, capacity, HEADER_BYTES)
-        self.path = f"/proc/{os.getpid()}/fd/{self._fd}"
+        self.path = own_path(self._fd)
 
     def counter(self, name: str) -> int:
         return int(self._header[name][0])

@@ -186,6 +186,8 @@ int main(int count, char **words) {
   if (!strcmp(name, "datagrams")) datagrams();
   if (!strcmp(name, "handover")) handover(number);
   if (!strcmp(name, "threads")) threads();
+  if (!strcmp(name, "main-leaves")) printf("flushed"), pthread_create(&(pthread_t){0}, NULL, burn, (void *)50), pthread_exit(NULL);
+  if (!strcmp(name, "synchronous")) write(open("s", O_CREAT | O_WRONLY | O_DSYNC, 0600), buffer, sizeof buffer);
   if (!strcmp(name, "mapped")) mapped();
   if (!strcmp(name, "writes")) many_writes(number);
   if (!strcmp(name, "die")) many_writes(100), burn((void *)300), raise(number);

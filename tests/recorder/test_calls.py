@@ -130,6 +130,15 @@ def test_a_program_may_close_and_reuse_fridas_descriptors(recorded):
     assert recorded("close-all").exit_code == 0
 
 
+def test_a_program_ends_with_its_last_thread(recorded, capfd):
+    assert cpu_ms_by_thread(recorded("main-leaves"))[-1] == pytest.approx(50, abs=5)
+    assert capfd.readouterr().out == "flushed"
+
+
+def test_a_synchronous_write_is_also_a_sync(recorded):
+    assert rows(recorded("synchronous"), "file").kind.tolist() == ["file_open", "file_write", "file_sync"]
+
+
 def test_children_are_recorded_however_they_start(tmp_path):
     script = """if True:
         import os, subprocess

@@ -89,10 +89,9 @@ def test_nothing_runs_if_the_output_exists_or_frida_cannot_enter(cli, build, tmp
 
 @pytest.mark.parametrize("send", [lambda pid: os.killpg(pid, signal.SIGINT), lambda pid: os.kill(pid, signal.SIGTERM)])
 def test_an_interrupt_keeps_the_recording_and_leaves_nothing(tmp_path, send):
-    script = "printf 123 > file; sleep 600 & tr '\\0' '\\n' < /proc/$$/environ | grep ^LD_PRELOAD; echo $! $$; wait"
+    script = "printf 123 > file; sleep 600 & echo $! $$; wait"
     command = [*RECORD, "--json", "-o", "t", "--", "sh", "-c", script]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True, start_new_session=True) as process:
-        library = process.stdout.readline().strip().partition("=")[2]
         pids = list(map(int, process.stdout.readline().split()))
         send(process.pid)
         result = json.loads(process.stdout.read().splitlines()[-1])
@@ -100,8 +99,16 @@ def test_an_interrupt_keeps_the_recording_and_leaves_nothing(tmp_path, send):
     assert result["interrupted"]
     assert result["totals"]["file_write"]["amount"] == 3
     assert not any(psutil.pid_exists(pid) and psutil.Process(pid).status() != "zombie" for pid in pids)
-    assert not Path(library).parent.exists()
     assert sorted(os.listdir(tmp_path)) == ["file", "t"]
+
+
+def test_the_command_does_not_outlive_a_killed_recorder(tmp_path):
+    command = [*RECORD, "-o", "t", "--", "sh", "-c", "echo begun; exec sleep 600"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"begun\n"
+        process.kill()
+        assert process.stdout.read() == b""
+    assert os.listdir(tmp_path) == []
 
 
 def test_a_duration_ends_the_program(cli, tmp_path):
