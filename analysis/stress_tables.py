@@ -29,6 +29,8 @@ def headline(summary: Summary) -> list[str]:
     ]
     if reasons := [f"{count:,} {_REASONS[key]}" for key, count in summary["failures"]["by_kind"].items() if count]:
         lines.append(f"Of the failures, {', '.join(reasons)}.")
+    if (late_s := summary["duration_s"] - summary["load_s"]) > 0.01 * summary["load_s"]:
+        lines.append(f"The load lasted {number(summary['load_s'])} s, and the last sequence {number(late_s)} s more.")
     if totals["unfinished"]:
         lines.append(f"{totals['unfinished']:,} were still outstanding at the end.")
     if (queued := summary.get("queued")) and queued["wanted_per_s"] and queued["think_s"] is not None:

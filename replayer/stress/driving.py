@@ -24,13 +24,14 @@ _CHECK_HOST, _DONE = "check host", "done"
 
 @dataclass(frozen=True, eq=False)
 class Assignment:
-    """What each device gets. `watched` has even a phone report every period as it ends."""
+    """What each device gets. A phone reports its periods as they end only to a live page or a search."""
 
     plan: StressPlan
     meta: Meta
     cpu: str
     cpu_speed: float | None
-    watched: bool
+    live: bool
+    searching: bool
 
 
 def run_on(target: Target, assignment: Assignment, results: Callable[[], Path], emit: Emit, orders: Orders) -> Results:
@@ -40,12 +41,13 @@ def run_on(target: Target, assignment: Assignment, results: Callable[[], Path], 
     has_bursts = (plan.program.entries["op"] == KIND_CODE["cpu"]).any()
     speed = reference_speed(assignment.meta, target, assignment.cpu_speed) if has_bursts else None
     is_phone = device.get("kind") != "computer"
-    emit({"event": "facts", "facts": {"device": device, "cpu_speed": speed, "live_link": assignment.watched}})
+    live_link = assignment.live or (assignment.searching and is_phone)
+    emit({"event": "facts", "facts": {"device": device, "cpu_speed": speed, "live_link": live_link}})
     entries, script = plan.for_one_device()
     entries |= {
         "iterations_per_s": speed["iterations_per_s"] if speed else _NOMINAL_SPEED,
         "cpu": assignment.cpu,
-        "linked": int(assignment.watched or not is_phone),
+        "linked": int(live_link or not is_phone),
     }
 
     def take(line: str) -> None:

@@ -61,7 +61,7 @@ def write_periods(path: Path, logs: Sequence[Path], schedule: Schedule) -> Sum:
 
     def periods_of(log: Path) -> Iterator[Period]:
         outstanding = 0
-        for period in _without_stub(_read_periods(log), config.duration, config.interval_ns):
+        for period in _without_stub(_read_periods(log), config.interval_ns):
             loaded_ns = max(0, min(period.end_ns, config.duration) - period.t_ns)
             period.counts["device_ns"] = loaded_ns
             total.user_ns += period.gauges["users"] * loaded_ns
@@ -96,11 +96,11 @@ def _read_periods(log: Path) -> Iterator[Period]:
     return map(Period.of, read_events(log, "period"))
 
 
-def _without_stub(periods: Iterable[Period], duration_ns: int, interval_ns: int) -> Iterator[Period]:
-    """The last few sequences end a moment after the duration. That moment joins the period before."""
+def _without_stub(periods: Iterable[Period], interval_ns: int) -> Iterator[Period]:
+    """The last few sequences end a moment after the load. That moment joins the period before."""
     held = None
     for period in periods:
-        if held is not None and period.dur_ns * 10 <= interval_ns and period.t_ns >= duration_ns:
+        if held is not None and period.dur_ns * 10 <= interval_ns and not period.counts["target"]:
             held.extend(period)
             continue
         if held is not None:

@@ -17,7 +17,7 @@ RESOURCES = {
     "network": "the network: replies came late although neither the device nor the remote host was busy",
     "remote_host": "the remote host, so the device's own limit is higher",
     "in_flight": "the limit of sequences in flight, so the device's own limit is higher",
-    "own_length": "nothing: the sequences' own pauses are longer than the delay that was asked for",
+    "own_length": "nothing: even without load, a sequence takes longer than that",
 }
 
 
@@ -91,7 +91,7 @@ class Search:
         return _rounded((low + high) / 2) if high > low * (1 + PRECISION) else None
 
     def result(self) -> dict[str, Any]:
-        resource = gave_way(self._best, self._broken, self.bar) if self._broken else None
+        resource = gave_way(self._best, self._broken) if self._broken else None
         return {
             "rate": self._best.rate if self._best else None,
             "failed_at": self._broken.rate if self._broken else None,
@@ -115,11 +115,11 @@ class Search:
         }
 
 
-def gave_way(best: Trial | None, broken: Trial, bar: Bar) -> str:
+def gave_way(best: Trial | None, broken: Trial) -> str:
     """The key in RESOURCES of what held sequences up: the part of their time that grew most since the best trial."""
     counts = broken.period.counts
     growth = {part: broken.mean_ns(part) - (best.mean_ns(part) if best else 0) for part in PARTS}
-    if best is None and not broken.period.failed.count and sum(growth.values()) < bar.p99_ns / 10:
+    if best is None and not broken.period.failed.count:
         return "own_length"
     if counts["file"] or counts["network"]:
         part = "file" if counts["file"] > counts["network"] else "net"

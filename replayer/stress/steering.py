@@ -59,6 +59,8 @@ class Steering:
             self.stop()
             with suppress(KeyboardInterrupt):
                 self._follow()
+            if not self._going:
+                raise
         for device in self._devices:
             if device.started and not device.ended:
                 device.error = RunError("It had not ended when the command was interrupted again")
@@ -104,7 +106,7 @@ class Steering:
                 device.lead_ns = event["lead_ns"]
                 self._start_if_all_are_ready()
             case "started":
-                device.started = True
+                device.started = self._going
             case "facts":
                 device.facts |= event["facts"]
             case "period":

@@ -39,6 +39,7 @@ def conclude(
     states = {entry["status"] for entry in entries}
     status = "failed" if states & {"failed", "lost"} else "stopped" if "stopped" in states else "ok"
     warnings = [f"{fault.rstrip('.')}." for fault in faults]
+    warnings += limit["doubts"] if limit else []
     if status == "stopped":
         warnings.append("The run was stopped early.")
     if any(entry.get("live_link") for entry in entries):
@@ -49,6 +50,7 @@ def conclude(
         **({key: value for key, value in entries[0].items() if key not in ("name", "faults", "host")} if alone else {}),
         "status": status,
         "duration_s": total.whole.end_ns / 1e9,
+        "load_s": min(total.whole.end_ns, schedule.config.duration) / 1e9,
         "totals": total.totals(),
         "failures": {
             "count": total.whole.failed.count + len(faults),

@@ -5,21 +5,28 @@ from collections.abc import Mapping, Set
 from typing import Any
 
 from tracemix.errors import UserError
-from tracemix.replayer.stress.config import Change, StressConfig
+from tracemix.replayer.stress.config import Bar, Change, StressConfig
 from tracemix.replayer.stress.periods import Period
 from tracemix.replayer.stress.search import Search, Trial
 from tracemix.traces.units import SECOND
 
-LONGEST_SEARCH_NS = 6 * 3600 * SECOND
+LONGEST_SEARCH_NS = 48 * 3600 * SECOND
+LONGEST_TRIAL_NS = 3600 * SECOND
+# A rate that is too high by a share x builds up a delay of x times the trial's length, and no more.
+_HOLDS_PER_BAR = 10
 
 log = logging.getLogger("tracemix")
 
 
-def search_config(given: StressConfig) -> StressConfig:
+def search_config(given: StressConfig, bar: Bar) -> StressConfig:
     """The configuration under which a search runs: one trial at `start`, then no load until it is told."""
     if given.mode == "queued":
         raise UserError("mode: the search for the limit sets a rate, which queued mode has not", "Use gentle.")
-    hold_ns = -(-given.period // SECOND) * SECOND
+    enough_ns = _HOLDS_PER_BAR * bar.p99_ns
+    hold_ns = given.period if "period" in given.model_fields_set else max(given.period, enough_ns)
+    hold_ns = -(-hold_ns // SECOND) * SECOND
+    if hold_ns > LONGEST_TRIAL_NS:
+        raise UserError("period: a trial would last more than an hour", "Give a shorter period or a shorter delay.")
     rest = Change.model_validate({"at": f"{hold_ns}ns", "to": 0})
     fixed = {"model": "constant", "period": hold_ns, "interval": SECOND, "duration": LONGEST_SEARCH_NS}
     return given.model_copy(update={**fixed, "changes": [rest], "step": None, "range": None})
@@ -35,6 +42,18 @@ class Trials:
         self._asked = False
         self._busy_s: dict[str, float] = {}
         self._answers: dict[str, float | None] = {}
+
+    def result(self, sequences: int) -> dict[str, Any]:
+        """The search's result, with what limits its worth. The trace has this many `sequences`."""
+        result, doubts = self.search.result(), []
+        excess = self.search.bar.p99_ns / self._hold_ns
+        if result["rate"] and excess * _HOLDS_PER_BAR > 1:
+            doubts.append(
+                f"In trials this short, a rate up to {excess:.0%} too high keeps the bar. Give a longer period."
+            )
+        if result["rate"] and result["rate"] * self._hold_ns / SECOND < sequences:
+            doubts.append(f"The best trial fired only some of the {sequences:,} sequences. Give a longer period.")
+        return {**result, "doubts": doubts}
 
     def take(self, device: str, event: Mapping[str, Any]) -> None:
         if event["event"] == "change":

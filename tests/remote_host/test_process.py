@@ -74,3 +74,29 @@ def test_a_short_secret_is_refused(cli, monkeypatch):
     finished = cli("host", "--listen", "127.0.0.1", "--port", "0")
     assert finished.code == 2
     assert "fewer than 8" in finished.err
+
+
+ASK_SECOND_ADDRESS = """
+import socket, sys
+from tests.remote_host.support import datagram, script_of, sync
+from tracemix.remote_host.client import HostClient
+from tracemix.remote_host.process import HostProcess
+
+with HostProcess(sys.argv[1]) as host, socket.socket(type=socket.SOCK_DGRAM) as udp:
+    client, script = HostClient("127.0.0.2", host.client().port, host.client().secret), script_of([(1, 0, 9)], udp=[0])
+    client.upload(script)
+    sync(client, script)
+    udp.settimeout(10)
+    udp.bind(("127.0.0.1", 0))
+    udp.sendto(datagram(script, 0, 0), (client.address, client.port))
+    print(udp.recvfrom(99)[1][0])
+"""
+
+
+@pytest.mark.parametrize("everywhere", ["0.0.0.0", "::"])
+def test_listening_everywhere_it_answers_from_the_address_that_was_asked(everywhere, need):
+    alone = [need("unshare"), "--net", "--map-root-user", "sh", "-c", f'{need("ip")} link set lo up && exec "$@"', "-"]
+    if subprocess.run([*alone, "true"]).returncode or not socket.has_dualstack_ipv6():
+        pytest.skip("it needs a network namespace with IPv6")
+    asked = subprocess.check_output([*alone, sys.executable, "-c", ASK_SECOND_ADDRESS, everywhere], text=True)
+    assert asked == "127.0.0.2\n"

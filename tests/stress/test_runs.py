@@ -14,6 +14,7 @@ import pytest
 import tracemix
 from tests.stress.support import burst, exchange
 from tests.traces.make import MS, S, trace_of
+from tracemix.replayer.stress.steering import Steering
 
 
 def stress(trace, folder, config, **options):
@@ -117,6 +118,7 @@ def test_the_search_finds_a_limit_and_its_cause(tmp_path):
     limit = run.summary["limit"]
     assert run.ok
     assert (limit["rate"], limit["failed_at"], limit["resource"]) == (16, 32, "in_flight")
+    assert "up to 40% too high" in run.summary["warnings"][0]
     assert "The limit is 16 a second" in (run.folder / "report.html").read_text()
 
 
@@ -164,3 +166,11 @@ def test_the_statistics_so_far_survive(tmp_path, victim, code, words):
     assert summary["totals"]["ok"] == pd.read_csv(tmp_path / "run" / "periods.csv")["ok"].sum() > 50
     assert bool(summary["failures"]["by_kind"]["network"]) == (victim == "host")
     assert {path.suffix for path in (tmp_path / "run").iterdir() if path.is_dir()} == set()
+
+
+def test_a_run_that_is_stopped_just_before_time_zero_is_empty(tmp_path, monkeypatch):
+    order = Steering._order
+    monkeypatch.setattr(Steering, "_order", lambda self, line: [order(self, f"go {60 * S}"), order(self, "stop")])
+    run, periods = stress(exchange(), tmp_path / "run", {"duration": "9s", "start": 5}, report=True)
+    assert (run.summary["status"], run.summary["totals"]["sent"], len(periods)) == ("stopped", 0, 0)
+    assert "stopped early" in (run.folder / "report.html").read_text()

@@ -109,4 +109,4 @@ def test_a_search_may_find_no_limit_or_no_good_rate():
     ],
 )
 def test_what_gave_way(broken, resource):
-    assert gave_way(trial(10, MS, in_net_ns=S // 10), trial(20, S, **broken), BAR) == resource
+    assert gave_way(trial(10, MS, in_net_ns=S // 10), trial(20, S, **broken)) == resource

@@ -79,6 +79,8 @@ def stress(
     _announce(plan, bar)
 
     shown = plan.schedule.as_settings([], settings.duration) | {"scale": factors.model_dump(), "cpu": options.cpu}
+    if find_limit is not None:
+        shown = {**shown, "duration": None, "model": None, "find_limit": find_limit}
     summary = {
         "kind": "stress",
         **opening_summary(recorded, shown | {"network": options.network, "own_host": not host}),
@@ -94,7 +96,7 @@ def stress(
     placement = Placement(
         None, host, options.network, adb_reverse=adb_reverse, scratch=Path(scratch) if scratch else None
     )
-    assignment = Assignment(plan, recorded.meta, options.cpu, options.cpu_speed, watched=live or bar is not None)
+    assignment = Assignment(plan, recorded.meta, options.cpu, options.cpu_speed, live, searching=bar is not None)
     trials = None if bar is None else _trials(plan, bar)
     with open_devices(names, scheduler, placement, assignment, folder) as devices:
         try:
@@ -105,7 +107,7 @@ def stress(
             raise
 
     logs = [folder.log(i) for i in range(len(devices))]
-    limit = trials.search.result() if trials else None
+    limit = trials.result(plan.program.sequences) if trials else None
     run = write_run(folder.path, summary | conclude(folder.path, plan, devices, logs, limit))
     folder.tidy(len(devices))
     if report:
@@ -118,7 +120,7 @@ def stress(
 
 def _configuration(config: PathLike | Mapping[str, Any] | None, bar: Bar | None) -> StressConfig:
     if bar is not None:
-        return search_config(load_config({} if config is None else config, _SEARCH_DEFAULTS))
+        return search_config(load_config({} if config is None else config, _SEARCH_DEFAULTS), bar)
     if config is None:
         raise UserError("A stress run needs a configuration", "Pass --config FILE.yaml, or search with --find-limit.")
     return load_config(config)

@@ -1,9 +1,10 @@
 """The progress view in the terminal."""
 
 import logging
+import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from rich.console import Console, Group, RenderableType
@@ -33,7 +34,12 @@ def terminal_view(state: LiveState) -> Iterator[None]:
             started.append(time.monotonic())
         return progress(snapshot, time.monotonic() - started[0] if started else 0)
 
-    with Live(console=console, get_renderable=draw, refresh_per_second=1, transient=True):
+    terminal = sys.stderr
+    with Live(console=console, get_renderable=draw, refresh_per_second=1, transient=True), ExitStack() as undo:
+        # sys.stderr now writes above the view, and the log has to go that way too.
+        for handler in logging.getLogger("tracemix").handlers:
+            if isinstance(handler, logging.StreamHandler) and handler.stream is terminal:
+                undo.callback(handler.setStream, handler.setStream(sys.stderr))
         yield
 
 

@@ -98,6 +98,9 @@ final class Stress implements Load {
 
     @Override
     public void run(long zero) throws IOException {
+        if (stopped) {
+            return;
+        }
         crew.start(zero, plan.number("workers"));
         running = true;
         try {
