@@ -1,0 +1,1 @@
+"""Experiments: variants compared over shuffled rounds of replays, unattended and resumable."""
