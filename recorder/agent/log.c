@@ -19,7 +19,7 @@ typedef struct {
 
 /* On a computer all processes append to one log. On a phone each has a ring, which is drained. */
 typedef struct {
-  volatile gssize head, tail, capacity, lost, read, written;
+  volatile gssize head, tail, capacity, lost, read, written, execs;
 } Log;
 
 #define KNOWN_SLOTS 4096

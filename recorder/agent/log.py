@@ -10,7 +10,7 @@ from tracemix.traces.table import Mask
 Records = NDArray[np.void]
 
 HEADER_BYTES = 4096
-HEADER = np.dtype([(name, "<i8") for name in ("head", "tail", "capacity", "lost", "read", "written")])
+HEADER = np.dtype([(name, "<i8") for name in ("head", "tail", "capacity", "lost", "read", "written", "execs")])
 RECORD = np.dtype(
     [("op", "<i4"), ("tid", "<i4")] + [(name, "<i8") for name in ("t", "resource", "dur", "amount", "offset", "clock")]
 )

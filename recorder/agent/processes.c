@@ -47,7 +47,9 @@ static long on_syscall(Call *call) {
 static char **with_gate(Block *block, char **environment) {
   char *end = append(append(block->preload, "LD_PRELOAD="), agent.gate);
   int count = 0;
-  if (sys(faccessat, AT_FDCWD, agent.gate, 4 /* readable */, 0) != 0) return environment;
+  long gate = sys(openat, AT_FDCWD, agent.gate, O_CLOEXEC, 0);
+  if (gate < 0) return environment;
+  sys(close, gate, 0, 0, 0);
   for (char **entry = environment; entry != NULL && *entry != NULL; entry++) {
     if (count + 2 >= ENVIRONMENT_SLOTS) return environment;
     if (!starts_with(*entry, "LD_PRELOAD=")) block->environment[count++] = *entry;
@@ -63,8 +65,11 @@ static long on_exec(Call *call) {
   long *environment = &call->a[call->variant & AT ? 3 : 2];
   *environment = (long)with_gate(pthread_getspecific(agent.thread_key), (char **)*environment);
   cut(call->thread, &call->before, &call->before);
+  g_atomic_pointer_add(&agent.log->execs, 1);
   prepared(call);
-  return timed(call);
+  long failure = timed(call);
+  g_atomic_pointer_add(&agent.log->execs, -1);
+  return failure;
 }
 
 static i64 status_bytes(const char *text, const char *field) {

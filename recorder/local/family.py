@@ -37,6 +37,11 @@ class Family:
             with suppress(psutil.Error):
                 self.living[pid] = psutil.Process(pid)
 
+    def is_child(self, pid: int) -> bool:
+        with suppress(psutil.Error):
+            return psutil.Process(pid).ppid() in self.living
+        return False
+
     def look(self, entered: set[int], ignored: set[int], held: set[int]) -> None:
         """Sample every thread. The agent announces the children of `entered` processes; others' are looked up."""
         samples: list[tuple[int, int, int, int]] = []

@@ -99,7 +99,7 @@ class Gate:
             before = io_of(pid)
             try:
                 self._enter(pid)
-            except (*FRIDA_ERRORS, psutil.Error) as error:
+            except (*FRIDA_ERRORS, psutil.Error, OSError) as error:
                 hold.failure = describe(error)
                 hold.survived = not select.select([connection], [], [], 0.05)[0]
                 if hold is self.holds[0]:
@@ -108,6 +108,8 @@ class Gate:
             hold.released = boot_ns()
 
     def _enter(self, pid: int) -> None:
+        if os.readlink(f"/proc/{pid}/ns/pid") != os.readlink("/proc/self/ns/pid"):
+            raise frida.NotSupportedError("it is in a PID namespace of its own")
         options = {"log": self._log.path, "gate": self._library, "capacity": self._log.capacity}
         with limited(ENTER_TIMEOUT_S):
             alone = psutil.Process(pid).num_threads() == 1

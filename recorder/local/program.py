@@ -129,7 +129,7 @@ def _recording(ended: _Ended, holds: list[Hold], shared: SharedLog, app: str) ->
     logged = shared.records()
     end = max(ended.end, int((logged["t"] + np.where(logged["op"] < Op.NAME, logged["dur"], 0)).max(initial=0)))
     outside = np.concatenate([ended.samples, _hold_records(holds, logged, end)])
-    notes = _entry_notes(holds)
+    notes = _entry_notes(holds, max(len(holds), 1 + shared.counter("execs")))
     if shared.counter("lost"):
         end = int(logged["t"].max())
         notes.append(
@@ -171,11 +171,16 @@ def _hold_records(holds: list[Hold], logged: Records, end: int) -> Records:
     )
 
 
-def _entry_notes(holds: list[Hold]) -> list[str]:
+def _entry_notes(holds: list[Hold], programs: int) -> list[str]:
     # A child that was killed at the gate had done nothing yet.
-    failures = [hold.failure for hold in holds if hold.failure and hold.survived]
-    share = f"{len(failures)} of {len(holds)} programs"
-    return [f"Frida could not enter {share}, so the trace holds only their CPU: {first}." for first in failures[:1]]
+    reasons = [hold.failure for hold in holds if hold.failure and hold.survived]
+    reasons += ["it is statically linked, or runs as another user or in a sandbox"] * (programs - len(holds))
+    if not reasons:
+        return []
+    return [
+        f"Frida could not enter {len(reasons)} of {programs} programs ({reasons[0]}). "
+        "The trace lacks their calls, and may lack some of their CPU."
+    ]
 
 
 def _computer() -> dict[str, Any]:

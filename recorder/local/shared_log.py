@@ -2,6 +2,9 @@
 
 import mmap
 import os
+import re
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 
@@ -32,6 +35,12 @@ class SharedLog:
 
     def records(self) -> Records:
         return self._records[: self.counter("head")]
+
+    def is_mapped_by(self, pid: int) -> bool:
+        with suppress(OSError):
+            maps = Path(f"/proc/{pid}/maps").read_bytes()
+            return re.search(rb" %d +/memfd:tracemix-log" % os.fstat(self._fd).st_ino, maps) is not None
+        return False
 
     def close(self) -> None:
         os.close(self._fd)

@@ -82,7 +82,11 @@ class Watch:
         new = new[has_op(new, Op.PROCESS, Op.IGNORE)]
         self._ignored.update(new["tid"][has_op(new, Op.IGNORE)].tolist())
         holds = self._gate.holds[:]
-        self.family.adopt([*new["tid"][has_op(new, Op.PROCESS)].tolist(), *(h.pid for h in holds[self._holds_read :])])
+        self.family.adopt(hold.pid for hold in holds[self._holds_read :])
+        # An announced id may be that of a PID namespace, or in use again, and so a stranger's.
+        for pid in new["tid"][has_op(new, Op.PROCESS)].tolist():
+            if self.family.is_child(pid) or self._shared.is_mapped_by(pid):
+                self.family.adopt([pid])
         self._holds_read = len(holds)
         entered = {hold.pid for hold in holds if not hold.failure}
         self.family.look(entered, self._ignored, held={hold.pid for hold in holds if hold.released is None})

@@ -154,6 +154,12 @@ def test_children_are_recorded_however_they_start(tmp_path):
     assert sorted(writes[writes.resource.astype(str).str.contains(tmp_path.name)].amount) == [1, 2, 3, 4, 5, 6]
 
 
+def test_ids_of_a_pid_namespace_are_not_taken_for_this_computers(programs, need):
+    recording = record_program([need("unshare"), "--map-root-user", "--pid", "--fork", programs, "threads"])
+    assert recording.exit_code == 0
+    assert "1 of 2 programs" in recording.trace.meta.notes[0]
+
+
 def test_time_at_the_gate_is_no_pause():
     recording = record_program(["sh", "-c", "for i in 1 2 3 4 5 6; do /bin/true; done"])
     work = rows(recording, "")
@@ -173,3 +179,4 @@ def test_a_static_child_runs_and_has_its_cpu(build, tmp_path):
     recording = record_program(["sh", "-c", f"{build('-static')} die 0; exit 5"], cwd=tmp_path)
     assert recording.exit_code == 5
     assert 200 < cpu_ms_by_thread(recording)[-1] < 320
+    assert "1 of 2 programs (it is statically linked" in recording.trace.meta.notes[0]
