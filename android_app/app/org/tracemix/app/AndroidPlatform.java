@@ -34,7 +34,7 @@ final class AndroidPlatform implements Platform {
         this.job = job;
         context = job.context;
         workers = new Workers(isRecorded(plan, "foreground"));
-        states = new States(context, job.callbacks, job.screen, workers, isRecorded(plan, "screen"));
+        states = new States(context, job.callbacks, job.screen(), workers, isRecorded(plan, "screen"));
         alarms = new Alarms(context, job.callbacks, onAlarm);
         ownLock = WakeLocks.partial(context, "own");
     }

@@ -29,6 +29,15 @@ abstract class Job {
     /** Ends the work early. Called on the main thread. */
     void stop() {}
 
+    /** Null for a job that never shows the activity. */
+    Screen screen() {
+        return null;
+    }
+
+    String stateText() {
+        return "Working";
+    }
+
     /** Binds the process to the wanted network, if there is one. */
     final void awaitNetwork(NetworkWatch network) {
         network.request();

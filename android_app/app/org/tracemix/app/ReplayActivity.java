@@ -51,12 +51,12 @@ public final class ReplayActivity extends Activity implements View.OnClickListen
         page.addView(panel(), new FrameLayout.LayoutParams(wrap, wrap, Gravity.CENTER));
         setContentView(page);
 
-        ReplayJob job = ReplayService.replay();
-        if (job == null) {
+        Job job = ReplayService.job();
+        if (job == null || job.screen() == null) {
             finish();
             return;
         }
-        screen = job.screen;
+        screen = job.screen();
         state.setText(job.stateText());
         showOverLockScreen(screen.isWantedOn());
     }

@@ -15,9 +15,9 @@ import org.tracemix.engine.Plan;
 final class ReplayJob extends Job implements Failure.Listener {
     private static final long FIRST_ROW_MS = 1500;
 
-    final Screen screen;
     final BatteryLog battery;
     final Handler callbacks;
+    private final Screen screen;
     private final ReplayService service;
     private final Request request;
     private final NetworkWatch network;
@@ -40,6 +40,12 @@ final class ReplayJob extends Job implements Failure.Listener {
         network = new NetworkWatch(context, callbacks, request.network, this);
     }
 
+    @Override
+    Screen screen() {
+        return screen;
+    }
+
+    @Override
     String stateText() {
         return stateText;
     }

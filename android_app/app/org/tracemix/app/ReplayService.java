@@ -26,10 +26,9 @@ public final class ReplayService extends Service {
     private final Handler main = new Handler(Looper.getMainLooper());
     private int lastStartId;
 
-    /** The replay under way, or null. */
-    static ReplayJob replay() {
-        Job job = current;
-        return job instanceof ReplayJob ? (ReplayJob) job : null;
+    /** The job under way, or null. */
+    static Job job() {
+        return current;
     }
 
     static Intent stopIntent(Context context) {
@@ -44,9 +43,9 @@ public final class ReplayService extends Service {
     @Override
     public int onStartCommand(Intent intent, int flags, int startId) {
         lastStartId = startId;
-        ReplayJob replay = replay();
+        Job job = current;
         // Android ends an app that does not answer every start with this, even a start that asks to stop.
-        enterForeground(replay == null ? "Working" : replay.stateText());
+        enterForeground(job == null ? "Working" : job.stateText());
         if (intent != null && STOP.equals(intent.getAction())) {
             stopJob();
         } else if (intent != null) {
@@ -66,7 +65,7 @@ public final class ReplayService extends Service {
         main.post(new Runnable() {
             @Override
             public void run() {
-                if (replay() != null) {
+                if (current instanceof ReplayJob) {
                     getSystemService(NotificationManager.class).notify(NOTIFICATION, notification(text));
                     ReplayActivity.showState(text);
                 }
@@ -98,7 +97,7 @@ public final class ReplayService extends Service {
             case "release":
                 return new SmallJobs.Release(this, folder);
             case "speed":
-                return new SmallJobs.MeasureSpeed(this, folder);
+                return new SpeedJob(this, folder);
             case "reach":
                 return new ReachJob(this, folder, intent);
             case "replay":

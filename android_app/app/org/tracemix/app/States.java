@@ -99,7 +99,7 @@ final class States implements BleScanner.Listener {
             case "wakelock":
                 return wakeLock(resourceClass);
             case "location":
-                return Locating.start(context, callbacks, named(kind, resourceClass, "gps"), amount);
+                return location(named(kind, resourceClass, "gps"), amount);
             case "sensor":
                 return Sensing.start(context, callbacks, named(kind, resourceClass, "accelerometer"), amount);
             case "ble_scan":
@@ -122,6 +122,15 @@ final class States implements BleScanner.Listener {
         }
         note(substitutes, kind, "", "the trace names none, so " + usual + " was used");
         return usual;
+    }
+
+    private Held location(String provider, long intervalNs) throws NotExercised {
+        Held request = Locating.start(context, callbacks, provider, intervalNs);
+        // Android takes the request and tells the app nothing.
+        if (context.getSystemService(PowerManager.class).isPowerSaveMode()) {
+            note(substitutes, "location", provider, "Battery Saver was on, and may stop it while the screen is off");
+        }
+        return request;
     }
 
     private Held foreground() {

@@ -6,7 +6,7 @@ import java.util.Map;
 
 /** Keeps the engine's threads at background priority, except during foreground rows. */
 final class Workers {
-    /** One step lower, Android also delays each of a thread's timers by up to 40 ms, which would blur every pause. */
+    /** One step lower, older Android delays each of a thread's timers by up to 40 ms, which would blur every pause. */
     static final int BACKGROUND = Process.THREAD_PRIORITY_BACKGROUND + Process.THREAD_PRIORITY_MORE_FAVORABLE;
 
     private final Map<Thread, Integer> ids = new HashMap<>();

@@ -113,7 +113,7 @@ public final class Engine {
         if (stopped) {
             return;
         }
-        System.gc();
+        Runtime.getRuntime().gc(); // Android ignores System.gc()
         pulse();
         long zero = plan.has("host") ? agreeZero() : chooseZero(0);
         result.put("zero_ns", zero);

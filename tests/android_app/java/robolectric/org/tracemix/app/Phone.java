@@ -84,7 +84,7 @@ public abstract class Phone {
     @After
     public void leftAsFound() {
         send(new Intent("stop"));
-        until(() -> ReplayService.replay() == null && Rules.Locks.HELD.isEmpty());
+        until(() -> ReplayService.job() == null && Rules.Locks.HELD.isEmpty());
         until(() -> shadowOf(service.get()).isStoppedBySelf() && activity == null);
         assertEquals(Map.of(), Rules.Alarms.PENDING);
         assertTrue(!Scratch.data(app).exists() && !Scratch.external(app).exists());

@@ -56,10 +56,22 @@ public class ServiceTest extends Phone {
     }
 
     @Test
-    public void speedIsMeasuredForArt() throws Exception {
+    public void speedIsMeasuredWithTheAppInFront() throws Exception {
+        setScreen(false);
         start("speed");
         endsAs("done");
         assertTrue(read("speed.json").getDouble("art/1") > 0);
+        assertTrue(read("speed.json").getBoolean("in_front") && power.isInteractive());
+    }
+
+    @Test
+    public void aSpeedMeasuredFromBehindSaysSo() throws Exception {
+        mayOpenActivity = false;
+        pace = 5;
+        start("speed");
+        endsAs("done");
+        assertTrue(read("speed.json").getDouble("art/1") > 0);
+        assertFalse(read("speed.json").getBoolean("in_front"));
     }
 
     @Test

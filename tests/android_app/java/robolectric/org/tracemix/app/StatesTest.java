@@ -74,6 +74,15 @@ public class StatesTest extends Phone {
     }
 
     @Test
+    public void locationUnderBatterySaverIsNoted() {
+        shadowOf(app.getSystemService(LocationManager.class)).setProviderEnabled("gps", true);
+        shadowOf(power).setIsPowerSaveMode(true);
+        replay("states");
+        endsAs("done");
+        assertTrue(read("phone.json").opt("substitutes").toString().contains("location gps: Battery Saver was on"));
+    }
+
+    @Test
     public void aScanThatAndroidWouldDropSilentlyIsReported() {
         ShadowBluetoothLeScanner scanner = switchBluetoothOn();
         States states = new States(app, new Handler(Looper.getMainLooper()), null, null, false);
