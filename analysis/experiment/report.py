@@ -12,7 +12,7 @@ from tracemix.analysis.experiment.method import method
 from tracemix.analysis.experiment.plots import draw_results
 from tracemix.analysis.experiment.results import groups
 from tracemix.analysis.export_csv import as_cell
-from tracemix.analysis.page import Image, Notice, Section, Table, write_page
+from tracemix.analysis.page import Block, Image, Notice, Section, Table, write_page
 from tracemix.analysis.style import publish
 from tracemix.traces.outputs import whole_file, write_json
 from tracemix.traces.run import REPORT
@@ -53,11 +53,12 @@ def _findings(result: Row, records: Sequence[Row], folder: Path) -> Iterator[Sec
     variants = [variant["name"] for variant in design["variants"]]
     for number, (place, runs) in enumerate(groups(design, records, MEASURED), 1):
         for title, rows in tables.by_place([row for row in result["comparisons"] if place.items() <= row.items()]):
-            blocks = [
+            blocks: list[Block] = [
                 tables.savings_table(rows),
                 tables.savings_caption(variants[0]),
                 Image(publish(draw_results(variants, runs, rows), folder, f"results-{number}"), _CAPTION),
-                tables.details_table(rows, design["detect"]),
+                tables.differences_table(rows),
+                tables.effects_table(rows, design["detect"]),
                 *tables.idle_lines(rows, result["idle"]),
             ]
             yield Section(title, blocks)

@@ -27,7 +27,8 @@ Outline = Mapping[str, Any]
 
 def summarise(outline: Outline, records: Sequence[Record]) -> dict[str, Any]:
     """Every variant against the first, for each device, workload and measure. Nothing is pooled across these."""
-    compared, idle = [], []
+    compared: list[dict[str, Any]] = []
+    idle = []
     for place, runs in groups(outline, records, MEASURED):
         for name in measures_of(outline, runs):
             compared += _comparisons(outline, {**place, "measure": name}, runs)

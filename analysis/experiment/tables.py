@@ -1,6 +1,6 @@
 """An experiment's results as tables and lines, for the terminal and for the report."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
 from textwrap import fill
 from typing import Any
@@ -27,17 +27,16 @@ def savings_table(rows: Sequence[Row]) -> Table:
         return [
             MEASURES[row["measure"]].title,
             row["variant"],
-            _VERDICTS.get(row["verdict"], row["verdict"]),
             _share(row["saving"]),
             f"{_share(interval[0])} to {_share(interval[1])}" if interval else _NONE,
             _p(row["p_corrected"]),
-            str(row["rounds"]),
+            _VERDICTS.get(row["verdict"], str(row["verdict"])),
             f"{row['failures']} ({row['baseline_failures']})",
             f"{row['overruns']} ({row['baseline_overruns']})",
         ]
 
-    header = ["Measure", "Variant", "Finding", "Saving", "95% interval", "p", "Rounds", "Failures", "Overruns"]
-    return Table(header, [cells(row) for row in rows], text_columns=3)
+    header = ["Measure", "Variant", "Saving", "95% interval", "p", "Finding", "Failures", "Overruns"]
+    return Table(header, [cells(row) for row in rows], text_columns=2)
 
 
 def savings_caption(baseline: str) -> str:
@@ -47,26 +46,32 @@ def savings_caption(baseline: str) -> str:
     )
 
 
-def details_table(rows: Sequence[Row], detect: float) -> Table:
+def differences_table(rows: Sequence[Row]) -> Table:
     def cells(row: Row) -> list[str]:
         measure = MEASURES[row["measure"]]
-        if row["p"] is None:
-            return [measure.title, row["variant"], "fewer than two rounds have both variants"]
         low, high = (measure.format(bound, sign=True) for bound in row["difference_interval"])
+        means = [measure.format(row[key]) for key in ("baseline_mean", "mean")]
+        return [*means, measure.format(row["difference"], sign=True), f"{low} to {high}"]
+
+    return _of_tested(rows, ["Baseline's mean", "Variant's mean", "Difference", "95% interval"], cells)
+
+
+def effects_table(rows: Sequence[Row], detect: float) -> Table:
+    def cells(row: Row) -> list[str]:
         return [
-            measure.title,
-            row["variant"],
-            measure.format(row["baseline_mean"]),
-            measure.format(row["mean"]),
-            measure.format(row["difference"], sign=True),
-            f"{low} to {high}",
             _NONE if row["hedges_g"] is None else f"{row['hedges_g']:+.2f}",
             f"{row['cliffs_delta']:+.2f}",
+            str(row["rounds"]),
             _NONE if row["constant"] else _rounds(row["more_rounds"]),
         ]
 
-    header = ["Measure", "Variant", "Baseline's mean", "Mean", "Difference", "95% interval", "Hedges' g", "Cliff's δ"]
-    return Table([*header, f"More rounds to detect {_percent(detect)}"], [cells(row) for row in rows], text_columns=2)
+    return _of_tested(rows, ["Hedges' g", "Cliff's δ", "Rounds", f"More rounds to detect {_percent(detect)}"], cells)
+
+
+def _of_tested(rows: Sequence[Row], header: Sequence[str], cells: Callable[[Row], list[str]]) -> Table:
+    untested = ["fewer than two rounds have both variants"]
+    body = [[MEASURES[r["measure"]].title, r["variant"], *(untested if r["p"] is None else cells(r))] for r in rows]
+    return Table(["Measure", "Variant", *header], body, text_columns=2)
 
 
 def idle_lines(rows: Sequence[Row], idle: Sequence[Row]) -> Iterator[str]:
@@ -88,7 +93,8 @@ def pilot_lines(forecast: Sequence[Row]) -> Iterator[str]:
             else:
                 yield (
                     f"{start} {row['repetitions']} rounds could detect a saving of about "
-                    f"{row['detectable_saving']:.1%}; {_percent(row['detect'])} needs {_rounds(row['rounds_needed'])}."
+                    f"{row['detectable_saving']:.1%}, and {_rounds(row['rounds_needed'])} rounds "
+                    f"one of {_percent(row['detect'])}."
                 )
 
 

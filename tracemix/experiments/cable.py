@@ -42,7 +42,7 @@ def switched(phone: Phone, cut: Callable[[], None], restore: Callable[[], None],
             return
         try:
             cut()
-            if not control.wait_for(has_left, CUT_PATIENCE_S + launch.SETTLE_S):
+            if not control.wait_for(lambda: over.is_set() or has_left(), CUT_PATIENCE_S + launch.SETTLE_S):
                 raise RunError("The phone still has power after usb_power's cut", "Correct the command.")
         except TracemixError:
             with suppress(RunError):

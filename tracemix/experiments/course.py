@@ -122,4 +122,4 @@ def _progress(design: Design, record: Record) -> str:
         return f"{where}: LEFT OUT, {record['reason']}"
     values = record["values"]
     shown = [f"{each.title} {each.format(values[name])}" for name, each in MEASURES.items() if name in values]
-    return f"{where}: {', '.join(shown[:3])}" + " (overran)" * record["overrun"]
+    return f"{where}: {', '.join(shown[:3])}" + (" (overran)" if record["overrun"] else "")

@@ -1,6 +1,5 @@
 """Taking up a folder: winding up what a crash left, and making sure that it is still the same experiment."""
 
-import hashlib
 import logging
 import platform
 from contextlib import suppress
@@ -16,7 +15,7 @@ from tracemix.experiments import waiting
 from tracemix.experiments.cable import await_phone
 from tracemix.experiments.design import Design
 from tracemix.experiments.journal import Journal
-from tracemix.experiments.rig import Rig
+from tracemix.experiments.rig import Rig, require_same
 from tracemix.experiments.schedule import Slot
 from tracemix.experiments.settings import Experiment
 from tracemix.experiments.trial import Trial
@@ -111,13 +110,9 @@ def _device(design: Design, journal: Journal, number: int) -> dict[str, Any]:
             serial, identity = phone.serial, phone.folder.name
             if phone.jobs.waiting():
                 raise UserError("The phone holds results that were not fetched", "Run `tracemix collect` first.")
-    identity = hashlib.sha256(identity.encode()).hexdigest()[:16]
-    if known and known["identity"] != identity:
-        raise UserError(
-            f"The device '{design.settings.device_names[number]}' is not the one on which the experiment began",
-            "Use that one, or start again with --force or another output.",
-        )
-    if not known:
+    if known:
+        require_same(design.settings.device_names[number], known, identity)
+    else:
         with open_target(Placement(serial), journal.folder) as target:
             known = {"cpu_speeds": [reference_speed(trace.meta, target, device.cpu_speed) for trace in design.traces]}
     return {**known, "serial": serial, "identity": identity}

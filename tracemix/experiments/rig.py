@@ -1,11 +1,12 @@
 """What stands around one run and must be put back: the variant, the outside meter and the USB power."""
 
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from tracemix.api.collect import collect
 from tracemix.device import control
@@ -18,22 +19,32 @@ from tracemix.experiments.settings import Experiment
 from tracemix.experiments.shell import CommandFailed, Shell
 
 
+def require_same(name: str, known: Mapping[str, Any], identity: str) -> None:
+    if known["identity"] != identity:
+        raise UserError(
+            f"The device '{name}' is not the one on which the experiment began",
+            "Use that one, or start again with --force or another output.",
+        )
+
+
 class Rig:
     def __init__(self, settings: Experiment, home: Path, journal: Journal, slot: Slot) -> None:
         self.device, self.variant = settings.devices[slot.device], settings.variants[slot.variant]
         self.log, self.run_folder = journal.meter_log(slot.key).absolute(), journal.run_folder(slot.key).absolute()
         self.phone: Phone | None = None
         self._journal = journal
-        self._serial: str | None = self.device.serial or journal.frozen["devices"][slot.device]["serial"]
+        self._known = journal.frozen["devices"][slot.device]
+        self._name = settings.device_names[slot.device]
+        self._serial: str | None = None if self.device.is_local else self.device.serial or self._known["serial"]
         meter = self.device.meter
         self._written = home / Path(meter.log).expanduser() if meter and meter.log else self.log
         environment = {
             "TRACEMIX_VARIANT": self.variant.name,
-            "TRACEMIX_DEVICE": settings.device_names[slot.device],
+            "TRACEMIX_DEVICE": self._name,
             "TRACEMIX_RUN": slot.key,
             "TRACEMIX_LOG": str(self._written),
         }
-        if self._serial and not self.device.is_local:
+        if self._serial:
             environment["ANDROID_SERIAL"] = self._serial
         self.shell = Shell(home, environment, settings.timeout / 1e9)
 
@@ -41,10 +52,11 @@ class Rig:
     def held(self) -> Iterator[None]:
         """Hold the phone, if the device is one, also after a crash has left it without power or link."""
         with ExitStack() as stack:
-            if self._serial and not self.device.is_local:
+            if self._serial:
                 self.restore_power()
                 await_phone(self._serial)
                 self.phone = stack.enter_context(open_phone(self._serial, while_busy=True))
+                require_same(self._name, self._known, self.phone.folder.name)
                 self.shell = replace(self.shell, phone=self.phone)
             yield
 
@@ -112,7 +124,7 @@ class Rig:
             self.stop_meter()
 
     def _drop_run(self) -> None:
-        if self.phone and self._serial and (self.has_job() or not self.phone.is_connected()):
+        if self.phone and (self.has_job() or not self.phone.is_connected()):
             await_phone(self.phone.serial)
         if self.phone and self.has_job():
             collect(device=self.phone.serial, discard=True)

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from tracemix.analysis.experiment.measures import MEASURES
 from tracemix.api.targets import LOCAL
-from tracemix.errors import suggest
+from tracemix.errors import UserError, suggest
 from tracemix.replayer.workload import Timing
 from tracemix.traces.scaling import Scale, parse_scale
 from tracemix.traces.settings import AnyCase, Duration, Number, Settings, Share
@@ -40,6 +40,13 @@ def _words(given: Any) -> Any:
     return given.split(",") if isinstance(given, str) else given
 
 
+def _scale(given: Any) -> Any:
+    try:
+        return parse_scale(given) if isinstance(given, str) else given
+    except UserError as error:
+        raise ValueError(str(error).removeprefix("--scale").lstrip(": ")) from None
+
+
 def _entries(short: str, *keys: str) -> BeforeValidator:
     """A list of entries, from a list, from a mapping by name, or from one entry that has one of `keys`."""
 
@@ -48,7 +55,7 @@ def _entries(short: str, *keys: str) -> BeforeValidator:
 
     def convert(given: Any) -> Any:
         if isinstance(given, Mapping) and not any(str(key).lower() in keys for key in given):
-            entries = {name: expand(entry) if entry else {} for name, entry in given.items()}
+            entries: dict[str, Any] = {name: expand(entry) if entry else {} for name, entry in given.items()}
             return [{**entry, "name": name} if isinstance(entry, Mapping) else entry for name, entry in entries.items()]
         return [expand(entry) for entry in _listed(given)]
 
@@ -96,7 +103,7 @@ class Variant(Settings):
     teardown: Commands = ()
     verify: Annotated[Verify, _AS_COMMAND] | None = None
     reboot: bool = False
-    scale: Annotated[Scale, BeforeValidator(lambda s: parse_scale(s) if isinstance(s, str) else s)] = Scale()
+    scale: Annotated[Scale, BeforeValidator(_scale)] = Scale()
     rate: Annotated[Number, Field(ge=1e-6, le=1e6)] = 1.0
     timing: Annotated[Timing, AnyCase] = "anchored"
 

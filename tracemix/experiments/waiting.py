@@ -2,6 +2,7 @@
 
 import logging
 import time
+from typing import Any
 
 import psutil
 
@@ -63,8 +64,8 @@ def temperature(phone: Phone | None) -> float:
     if phone:
         celsius = state.battery(phone).celsius
     else:
-        chips = getattr(psutil, "sensors_temperatures", dict)().values()
-        celsius = max((sensor.current for sensors in chips for sensor in sensors), default=None)
+        chips: dict[str, list[Any]] = getattr(psutil, "sensors_temperatures", dict)()
+        celsius = max((sensor.current for sensors in chips.values() for sensor in sensors), default=None)
     if celsius is None:
         raise UserError("cool_to: the device reports no temperature", "Use `rest` instead.")
     return celsius
