@@ -4,8 +4,11 @@ from pathlib import Path
 
 from tracemix.errors import UserError, suggest
 from tracemix.traces.outputs import PathLike
+from tracemix.traces.table import Source
 
 FOLDER = Path(__file__).parent / "bundled"
+ADDED = Source("added by script")
+"""The source of a bundled trace's rows that were not recorded, since only Android has them."""
 
 
 def bundled(suffix: str = ".parquet") -> dict[str, Path]:

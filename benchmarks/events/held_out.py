@@ -22,8 +22,7 @@ def messenger(app: App) -> None:
     async def save_state() -> None:
         period = app.between(7, 11)
         while True:
-            await asyncio.sleep(period * app.between(0.95, 1.05))
-            app.event("timer")
+            await asyncio.sleep(app.expect("timer", period * app.between(0.95, 1.05)))
             app.append("state", 900)
 
     async def listen() -> None:
@@ -110,11 +109,10 @@ def dashboard(app: App) -> None:
                 app.compute(2, 10)
 
         def fire() -> None:
-            app.event("timer")
             pool.submit(refresh)
-            scheduler.enter(period * app.between(0.85, 1.15), 0, fire)
+            scheduler.enter(app.expect("timer", period * app.between(0.85, 1.15)), 0, fire)
 
-        scheduler.enter(app.between(2, period), 0, fire)
+        scheduler.enter(app.expect("timer", app.between(2, period)), 0, fire)
 
     repeat(app.between(3, 4), 0.3)
     repeat(app.between(5, 7), 0.6)
@@ -132,12 +130,11 @@ def fitness(app: App) -> None:
         if next(count) % 5 == 4:
             link.ask(app.between(0.1, 1.2), 60, request=900)
 
-    app.event("request", 3600, 3)
+    app.expect("request", 0, 3600, 3)
     app.every(3, 0.04, on_fix, "fix")
     app.now_and_then(9, 15, lambda: app.store(bytes(400)), "alarm")
     while True:
-        time.sleep(app.between(8, 16))
-        app.event("screen", 3)
+        time.sleep(app.expect("screen", app.between(8, 16), 3))
         app.compute(15, 40)
 
 

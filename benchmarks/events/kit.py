@@ -50,8 +50,11 @@ class App:
         self.between, self.whole = self.random.uniform, self.random.randint
         self.port = port
 
-    def event(self, kind: str, seconds: float = 0, interval: float = 0) -> None:
-        os.write(1, json.dumps([time.monotonic_ns(), kind, seconds, interval]).encode() + b"\n")
+    def expect(self, kind: str, after: float, seconds: float = 0, interval: float = 0) -> float:
+        """Log an event for the time that it is due, since the app may then wait for a core. Returns `after`."""
+        due = time.monotonic_ns() + int(after * 1e9)
+        os.write(1, json.dumps([due, kind, seconds, interval]).encode() + b"\n")
+        return after
 
     def link(self) -> Link:
         return Link(self.port)
@@ -80,8 +83,7 @@ class App:
             due = time.monotonic() + self.between(1.5, 1.5 + period)
             while True:
                 if (wait := due - time.monotonic()) > 0:
-                    time.sleep(wait)
-                    self.event(kind)
+                    time.sleep(self.expect(kind, wait))
                     work()
                 due += period * self.between(1 - jitter, 1 + jitter)
 
@@ -92,8 +94,7 @@ class App:
 
         def loop() -> None:
             while True:
-                time.sleep(self.between(least, most))
-                self.event(kind)
+                time.sleep(self.expect(kind, self.between(least, most)))
                 work()
 
         self.thread(loop)

@@ -42,18 +42,20 @@ def take(group: str, name: str, seed: int, seconds: float) -> Trace:
         logged = [*map(json.loads, printed), *server.events]
     if recording.exit_code:
         raise RuntimeError(f"{name} ended with {recording.exit_code}")
-    end = recording.trace.meta.duration_ns
+    # The app's exit is no event, and nor is what it expected after that.
+    end = int(seconds * SECOND) - SECOND // 10
+    trace = recording.trace.where(recording.trace.ints("t_ns") < end)
     events = sorted((t - recording.zero_monotonic_ns, *rest) for t, *rest in logged)
     events = [event for event in events if event[0] < end]
     truth = [(t, kind) for t, kind, *_ in events if kind != "request"]
-    return _with_android_rows(recording.trace, events, random.Random(seed)).with_meta(details={"truth": truth})
+    return _with_android_rows(trace, events, random.Random(seed)).with_meta(details={"truth": truth})
 
 
 def _with_android_rows(trace: Trace, events: list[tuple[int, str, float, float]], rng: random.Random) -> Trace:
     """Android logs an event a moment before the app handles it, and on no thread of the app."""
     logged = [event for event in events if event[1] in LOGGED_BY_ANDROID]
     columns = {
-        "t_ns": [t - rng.randrange(SECOND // 30) for t, *_ in logged],
+        "t_ns": [max(0, t - rng.randrange(SECOND // 30)) for t, *_ in logged],
         "kind": [LOGGED_BY_ANDROID[kind] for _, kind, *_ in logged],
         "dur_ns": [min(int(seconds * SECOND), trace.meta.duration_ns - t) for t, _, seconds, _ in logged],
         "amount": [int(interval * SECOND) for *_, interval in logged],

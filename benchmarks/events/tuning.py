@@ -82,7 +82,7 @@ def tracker(app: App) -> None:
     """Location fixes go through a queue to a writer, and a job uploads them."""
     fixes: queue.Queue[bytes] = queue.Queue()
     interval = app.whole(2, 3)
-    app.event("request", 3600, interval)
+    app.expect("request", 0, 3600, interval)
     app.every(interval, 0.02, lambda: (app.compute(1.5, 3), fixes.put(bytes(90))), "fix")
     app.now_and_then(8, 14, lambda: app.link().ask(app.between(0.2, 3), 100, request=4000), "job")
     while True:
@@ -93,13 +93,11 @@ def reader(app: App) -> None:
     """Visits in which a person taps, and sometimes waits for a slow search."""
     link = app.link()
     while True:
-        time.sleep(app.between(2, 5))
         taps = [app.between(1.2, 4) for _ in range(app.whole(2, 5))]
-        app.event(app.random.choice(("foreground", "screen")), sum(taps))
+        time.sleep(app.expect(app.random.choice(("foreground", "screen")), app.between(2, 5), sum(taps)))
         app.compute(20, 50)
         for pause in taps:
-            time.sleep(pause)
-            app.event("tap")
+            time.sleep(app.expect("tap", pause))
             app.compute(3, 10)
             link.ask(app.between(1.5, 5) if app.random.random() < 0.25 else 0.15, app.whole(2000, 60_000), 0.1)
             app.compute(10, 30)

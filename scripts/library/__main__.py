@@ -8,7 +8,7 @@ from benchmarks.harness import enter_own_network
 from tracemix.traces.file import write_trace
 from tracemix.traces.library import FOLDER
 
-NAMES = ("browsing", "maps", "photos", "streaming", "messaging", "mail", "navigation")
+NAMES = ("browsing", "maps", "photos", "streaming", "messaging", "mail", "tracking")
 
 
 def main() -> None:

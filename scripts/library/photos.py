@@ -30,14 +30,12 @@ def record(seed: int = 1) -> Trace:
         for n in range(PHOTOS):
             (folder / f"p{n}.jpg").write_bytes(photograph(2560, 1920, seed * PHOTOS + n))
         command = ["env", "OMP_NUM_THREADS=1", "gm", "batch", "-stop-on-error", "on", "-"]
-        with Take(command, folder, stdin=subprocess.PIPE, bufsize=0) as take:
-            assert take.process.stdin is not None
+        with Take(command, folder, stdin=subprocess.PIPE) as take:
             time.sleep(3)
             end, steps = time.monotonic() + SECONDS + 1, _steps(rng)
             while time.monotonic() < end:
-                take.process.stdin.write(next(steps).encode())
+                take.tell(next(steps))
                 time.sleep(rng.uniform(1.3, 2.8))
-            take.process.stdin.close()
         trace = take.trace()
     trace = excerpt(trace, times_of(trace, "file_open", ".jpg")[0] - 100_000_000, SECONDS)
     origin = f"GraphicsMagick {version_of('gm', 'version')} on generated 5-megapixel pictures"

@@ -1,4 +1,5 @@
 import random
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -153,3 +154,45 @@ def test_every_sequence_has_one_app_and_a_reason_on_its_first_row_only(rows):
     assert (found.sequence >= 0).all()
     assert list(found.anchor != "") == list(~found.sequence.duplicated())
     assert found.groupby("sequence").app.nunique().max() == 1
+
+
+def pushes(rows):
+    return [t for t, why in anchors(rows) if why == "push"]
+
+
+@pytest.mark.parametrize("reconnects", [False, True])
+def test_the_answers_of_long_polls_are_pushes(reconnects):
+    times, rows = [0, 7, 7.6, 19, 22, 31], []
+    for number, (asked, answered) in enumerate(pairwise(times)):
+        on = {"resource": f"tcp/c{number * reconnects}"}
+        rows += [row(asked + 0.01, "net_send", **on), row(answered, "net_recv", **on)]
+    assert pushes(rows) == times[1:]
+
+
+def test_slow_replies_with_pauses_between_them_are_not_long_polls():
+    rows = [row(t + late, kind) for t in range(0, 100, 10) for late, kind in ((0, "net_send"), (7, "net_recv"))]
+    assert pushes(rows) == []
+
+
+def test_data_after_a_kind_of_send_that_gets_no_answer_is_a_push():
+    reports = [row(t, "net_send", amount=260) for t in range(0, 40, 5)]
+    request = [row(41, "net_send", amount=900), row(42.5, "net_recv")]
+    assert pushes(reports + request + [row(t, "net_recv") for t in (11, 23.5)]) == [11, 23.5]
+
+
+def test_pushes_may_come_close_together_where_they_are_the_habit():
+    assert pushes([START, *(row(t, "net_recv") for t in (5, 12, 12.5, 20))]) == [5, 12, 12.5, 20]
+
+
+def test_the_pieces_of_a_slowly_read_reply_are_not_pushes():
+    rows = [START, *(row(t + piece * 0.4, "net_recv") for t in (5, 12, 20) for piece in range(6))]
+    assert pushes(rows) == [5, 12, 20]
+
+
+def test_workers_that_a_reply_wakes_are_not_timers():
+    rows = [START]
+    for number, t in enumerate(range(3, 40, 3)):
+        reply = t + 0.3 + number % 3 * 0.2
+        rows += [row(t, "net_send"), row(reply, "net_recv", thread=f"reader{number % 5}")]
+        rows += [row(reply + 0.002, "cpu", 0.01, thread="worker")] * (number % 2)
+    assert [t for t, _ in anchors(rows)] == [0, *range(3, 40, 3)]

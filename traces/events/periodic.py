@@ -4,7 +4,7 @@ from functools import reduce
 
 import numpy as np
 
-from tracemix.traces.events.rows import Flags, Ints, Rows, shifted
+from tracemix.traces.events.rows import NEVER, Flags, Ints, Rows, latest, shifted
 from tracemix.traces.events.rules import Rules
 from tracemix.traces.events.stretches import Stretches
 from tracemix.traces.table import KINDS
@@ -14,7 +14,7 @@ _CLOCKWORK = 0.05
 
 def periods(rows: Rows, work: Stretches, rules: Rules) -> Ints:
     """For each stretch that a timer began, its period. For every other stretch, 0."""
-    woken = np.flatnonzero(work.rest >= rules.rest_ns)
+    woken = np.flatnonzero((work.rest >= rules.rest_ns) & ~_handed_work(rows.t[work.head], work, rules))
     t = rows.t[work.head[woken]]
     period = np.zeros(len(woken), np.int64)
     for series in _ways_to_group(rows, work.opening[woken]):
@@ -29,6 +29,16 @@ def periods(rows: Rows, work: Stretches, rules: Rules) -> Ints:
     result = np.zeros(len(work.head), np.int64)
     result[steady[timers]] = period[timers]
     return result
+
+
+def _handed_work(t: Ints, work: Stretches, rules: Rules) -> Flags:
+    """Stretches that begin while data that has just come is handled, or on a thread that other work has just made."""
+    arrival = latest(work.arrival >= 0)
+    handling = (arrival >= 0) & (t - t[arrival] <= rules.wake_ns) & (t - work.end[arrival] <= rules.adjacent_ns)
+    busy = t - shifted(np.maximum.accumulate(work.end), -NEVER) <= rules.wake_ns
+    spawned = (work.rest == NEVER) & busy & (t - shifted(t, -NEVER) < rules.idle_ns)
+    handed: Flags = (work.arrival < 0) & (work.mark == 0) & (handling | spawned)
+    return handed
 
 
 def _ways_to_group(rows: Rows, opening: Ints) -> list[Ints]:

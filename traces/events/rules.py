@@ -35,6 +35,8 @@ class Rules:
     """Data is a push only if nothing was sent on its connection for this long."""
     long_poll_ns: int = 10_000 * _MS
     """A request that waits longer for its reply no longer keeps the app from being idle."""
+    polling_ns: int = 20_000 * _MS
+    """Requests that are renewed at once are long polls if they wait this long in all."""
     acknowledgement_bytes: int = 128
     """A send up to this size, straight after a push, asks for nothing."""
     rest_ns: int = 200 * _MS
