@@ -11,21 +11,8 @@ def services(phone: Phone) -> frozenset[str]:
     return frozenset(line.strip() for line in lines if line.startswith(" "))
 
 
-def features(phone: Phone) -> frozenset[str]:
-    """The hardware that the phone declares, such as `android.hardware.location.gps`."""
-    listing = phone.shell(["pm", "list", "features"])
-    return frozenset(re.findall(r"^feature:([\w.]+)", listing, re.MULTILINE))
-
-
 def has_command(phone: Phone, name: str) -> bool:
     return phone.run(["command", "-v", name]).ok
-
-
-def package_uid(phone: Phone, package: str) -> int | None:
-    """The uid of an installed package; None if it is not installed."""
-    listing = phone.shell(["pm", "list", "packages", "-U", package])
-    found = re.search(rf"^package:{re.escape(package)} uid:(\d+)", listing, re.MULTILINE)
-    return int(found[1]) if found else None
 
 
 def is_debuggable(phone: Phone, package: str) -> bool:

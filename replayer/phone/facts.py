@@ -6,6 +6,7 @@ from typing import Any
 from tracemix.replayer.phone.app import Status
 
 APP_REPORT = "phone.json"
+CALLED_OFF = "Stopped before the run began"
 _FEWEST_FRAMES = 0.95
 
 
@@ -18,6 +19,8 @@ def facts_of(
         # Where the engine's own account fails the run, the app's adds the remedy, not a second failure.
         is_counted = "zero_ns" in engine and (engine.get("error") or engine["state"] == "running")
         (notes if is_counted else faults).append(_sentence(str(problem)))
+    elif "zero_ns" not in engine:
+        faults.append(CALLED_OFF)
     notes += [_sentence(f"not exercised: {text}") for text in report.get("not_exercised", [])]
     notes += [_sentence(text) for text in report.get("substitutes", [])]
     if report.get("frames_drawn", 0) < _FEWEST_FRAMES * report.get("frames_planned", 0):

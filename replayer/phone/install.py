@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from tracemix.device.phone import Phone
-from tracemix.errors import RunError
+from tracemix.errors import RunError, UserError
 
 log = logging.getLogger("tracemix")
 
@@ -35,13 +35,12 @@ def bundled_version() -> str:
     return str(json.loads((BUNDLED / "build.json").read_bytes())["version_name"])
 
 
-def installed_version(phone: Phone) -> str | None:
-    return _version_in(_description(phone))
-
-
 def ensure_installed(phone: Phone) -> None:
     """Install or replace the app unless it is this version, and compile it unless it is compiled."""
-    description = _description(phone)
+    # The shell reads only the owner's storage, where another user's copy of the app would not answer.
+    if re.fullmatch(r"[1-9]\d*", phone.run(["am", "get-current-user"]).out.strip()):
+        raise UserError("the phone is switched to a guest or second user", "Switch to its owner")
+    description = phone.shell(["dumpsys", "package", PACKAGE])
     if _version_in(description) != bundled_version():
         log.info("Installing the tracemix app")
         _install(phone)
@@ -51,10 +50,6 @@ def ensure_installed(phone: Phone) -> None:
     compiled = phone.run(["cmd", "package", "compile", "-m", "speed", "-f", PACKAGE], timeout_s=300)
     if "Success" not in compiled.out:
         raise RunError(f"the phone did not compile the app: {compiled.message}", "Free some storage, or restart it")
-
-
-def _description(phone: Phone) -> str:
-    return phone.shell(["dumpsys", "package", PACKAGE])
 
 
 def _version_in(description: str) -> str | None:

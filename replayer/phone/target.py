@@ -15,6 +15,7 @@ from tracemix.errors import RunError, TracemixError, UserError
 from tracemix.remote_host.client import standalone_client
 from tracemix.replayer.drive import keep_host_report
 from tracemix.replayer.phone import app, grants, launch, network, speed
+from tracemix.replayer.phone.facts import CALLED_OFF
 from tracemix.replayer.phone.gaps import gaps
 from tracemix.replayer.phone.install import bundled_version
 from tracemix.replayer.phone.run import KIND, RARE_LOOK_S, PhoneRun
@@ -117,7 +118,7 @@ class PhoneTarget:
             launch.start(run, job.entries, self._options.network, unplugged=self._options.unplugged)
         except (TracemixError, KeyboardInterrupt) as error:
             run.close()
-            write_json(job.results / TARGET_FACTS, {"faults": [str(error) or "Stopped before the run began"]})
+            write_json(job.results / TARGET_FACTS, {"faults": [str(error) or CALLED_OFF]})
             return True
         try:
             return self._see_through(run, job)
@@ -125,9 +126,11 @@ class PhoneTarget:
             # The remote host ends with this error, and `collect` will want its account.
             if job.route and job.host_run:
                 keep_host_report(job.route.client, job.host_run, job.results)
+            collect = "then fetch the results with `tracemix collect`."
+            if isinstance(error, PhoneLost):
+                raise RunError("The phone was disconnected during the run", f"Plug it in, {collect}") from None
             if isinstance(error, RunError):
-                first = "Plug it in" if isinstance(error, PhoneLost) else error.remedy.rstrip(".")
-                raise RunError(error.cause, f"{first}, then fetch the results with `tracemix collect`.") from None
+                raise RunError(error.cause, f"{error.remedy.rstrip('.')}, {collect}") from None
             raise
 
     def _write_down(self, job: Job) -> PhoneRun:

@@ -177,12 +177,8 @@ def test_adb_over_wifi_is_dropped_and_taken_up_again(standin):
 
 
 def test_abilities_are_probed(make_standin):
-    standin = make_standin(perfetto=True)
-    standin.add_package("com.example.app.other")
-    uid = standin.add_package("com.example.app").uid
+    make_standin(perfetto=True)
     with open_phone() as phone:
-        assert abilities.package_uid(phone, "com.example.app") == uid
-        assert abilities.package_uid(phone, "com.example") is None
         assert {"battery", "power"} <= abilities.services(phone)
         assert "linux.ftrace" in abilities.perfetto_sources(phone)
         assert abilities.has_command(phone, "perfetto")

@@ -60,6 +60,7 @@ def test_the_self_test_agrees_with_the_phones_accounts(make_standin, cli, monkey
     found = statuses(done.json["findings"], "self-test")
     checked = "run cpu file_write file_sync net_send net_recv wakelock location screen foreground sensor ble_scan"
     assert {found[name] for name in checked.split()} == {"ok"}, done.json["findings"][-16:]
+    assert found["file_read"] == "unchecked"
     assert standin.android.snapshot() == before
 
 
@@ -71,7 +72,6 @@ def test_the_self_test_fails_what_the_phone_did_not_see():
     unusual = {each.name: each.status for each in self_test.judge(planned, run) if each.status != "ok"}
     assert unusual == {
         "timing": "limited",
-        "file_read": "unchecked",
         "net_recv": "failed",
         "location": "failed",
         "sensor": "gap",

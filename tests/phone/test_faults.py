@@ -32,6 +32,9 @@ def replay(tmp_path, rows):
 
 
 def test_installs_that_fail(phone, refusal):
+    phone.android.user = 10
+    assert "Switch to its owner" in refusal(WORK)
+    phone.android.user = 0
     phone.android.install_failure = "INSTALL_FAILED_USER_RESTRICTED: Install canceled by user"
     assert "refused to install" in (message := refusal(WORK))
     assert "Install via USB" in message

@@ -84,10 +84,12 @@ def test_collect_never_writes_over_another_output(phone, unplug, cli, tmp_path):
     assert tracemix.read_run(tmp_path / "elsewhere").ok
 
 
-def test_ctrl_c_before_the_cable_is_out_calls_the_run_off(phone, tmp_path):
-    with meanwhile(lambda: (await_state(phone, "waiting"), press_ctrl_c())):
-        run = replay(tmp_path, WORK)
-    assert run.summary["status"] == "stopped"
+def test_ctrl_c_before_the_cable_is_out_calls_the_run_off(phone, tmp_path, caplog):
+    caplog.set_level(logging.INFO, "tracemix")
+    stop_when_asked = meanwhile(lambda: (wait_for(lambda: "Unplug" in caplog.text, 60), press_ctrl_c()))
+    with stop_when_asked, pytest.raises(tracemix.RunError, match="Stopped before the run began"):
+        replay(tmp_path, WORK)
+    assert not (tmp_path / "run").exists()
     assert not phone.app.replay.started.is_set()
 
 

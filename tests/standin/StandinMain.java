@@ -18,19 +18,19 @@ public final class StandinMain extends DesktopPlatform {
     }
 
     /** Arguments: the plan, the results, the scratch folder, and the kinds of state that the phone lacks. */
-    public static void main(String[] args) throws IOException {
+    public static void main(String[] args) throws IOException, InterruptedException {
         StandinMain platform = new StandinMain(new File(args[2]), args[3]);
-        Engine engine;
+        // As on Android, the process outlives its job: it ends when its input does.
         try {
-            engine = new Engine(platform, Plan.read(new File(args[0])), new File(args[1]));
+            Engine engine = new Engine(platform, Plan.read(new File(args[0])), new File(args[1]));
+            Thread listener = new Thread(() -> platform.obey(engine));
+            listener.start();
+            System.out.println(engine.run() + " " + engine.error());
+            listener.join();
         } catch (IOException refused) {
             System.out.println("failed " + refused.getMessage());
-            return;
+            System.in.readAllBytes();
         }
-        Thread listener = new Thread(() -> platform.obey(engine));
-        listener.setDaemon(true);
-        listener.start();
-        System.out.println(engine.run() + " " + engine.error());
         System.exit(0);
     }
 

@@ -29,6 +29,7 @@ class Package:
 class Android:
     def __init__(self, api):
         self.api = api
+        self.user = 0
         self.properties = {
             "persist.traced.enable": "1" if api >= 30 else "0",
             "ro.build.id": "STND.260101.001",

@@ -1,5 +1,6 @@
 """The stand-in for the app's service. It keeps the app's contract, and its replay is the real engine."""
 
+import contextlib
 import os
 import shutil
 import socket
@@ -64,6 +65,10 @@ class App:
             self._job.join(30)
 
     def _run(self, action, extras, folder):
+        with contextlib.ExitStack() as stack:
+            self._work(action, extras, folder, stack)
+
+    def _work(self, action, extras, folder, stack):
         status = {"state": "done", "pid": 0}
         try:
             self._wipe()
@@ -73,6 +78,7 @@ class App:
                 raise Failure("grant", "the app is not on Doze's allow list")
             if action == "replay":
                 self.replay = app_replay.Replay(self, extras, folder)
+                stack.callback(self.replay.close)
                 status = self.replay.run()
                 if status is None:
                     return

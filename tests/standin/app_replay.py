@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import threading
 import time
+from collections import Counter
 from pathlib import Path
 
 from tests.standin.machine import HERE, TOOLS
@@ -70,8 +71,9 @@ class Replay:
         self.started = threading.Event()
         self._app, self._android, self._folder = app, app.standin.android, folder
         self._error = None
-        self._told = False
+        self._told = self._has_ended = False
         self._zero = None
+        self._held = Counter()
         app.standin.wifi.count_traffic(app.package.uid)
         lacking = {"nfc": "absent", "location": app.location, "ble_scan": app.bluetooth}
         missing = ",".join(kind for kind, state in lacking.items() if state != "ok")
@@ -79,7 +81,7 @@ class Replay:
         self._engine = start_java(app.standin, "StandinMain", *arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
     def is_alive(self):
-        return self._engine.poll() is None
+        return not self._has_ended and self._engine.poll() is None
 
     def tell(self, line):
         self._told = True
@@ -97,19 +99,26 @@ class Replay:
         while not (pids := self._app.standin.machine.processes(self._app.package.uid)) and self.is_alive():
             time.sleep(0.005)
         self._pid = max(pids, default=0)
-        with self._engine:
-            for line in self._engine.stdout:
-                word, _, rest = line.decode().rstrip("\n").partition(" ")
-                if word in ("done", "stopped", "failed"):
-                    return self._finish(word, rest)
-                getattr(self, f"_on_{word}")(rest)
+        self._status("preparing")
+        for line in self._engine.stdout:
+            word, _, rest = line.decode().rstrip("\n").partition(" ")
+            if word in ("done", "stopped", "failed"):
+                self._has_ended = True
+                return self._finish(word, rest)
+            getattr(self, f"_on_{word}")(rest)
         return None
+
+    def close(self):
+        """End the process, which must outlive the writing of its last status."""
+        with contextlib.suppress(OSError):
+            self._engine.communicate()
 
     def _status(self, state):
         write(self._folder / "status.json", {"state": state, "pid": self._pid})
 
     def _on_ready(self, _):
-        self._status("waiting" if "wait" in self.extras else "preparing")
+        if "wait" in self.extras:
+            self._status("waiting")
         threading.Thread(target=self._await_start, daemon=True).start()
 
     def _await_start(self):
@@ -133,10 +142,14 @@ class Replay:
     def _on_begin(self, kind):
         if kind == "screen" and self._android.app_ops.get((PACKAGE, "SYSTEM_ALERT_WINDOW")) != "allow":
             self.fail("screen", "the activity did not appear")
-        self._announce(kind, True)
+        self._held[kind] += 1
+        if self._held[kind] == 1:
+            self._announce(kind, True)
 
     def _on_end(self, kind):
-        self._announce(kind, False)
+        self._held[kind] -= 1
+        if not self._held[kind]:
+            self._announce(kind, False)
 
     def _set_screen(self, on):
         if self._android.screen_on != on:

@@ -46,8 +46,12 @@ def end_recording(run: PhoneRun, results: Path) -> None:
     from tracemix.recorder.phone.session import Recording
 
     try:
-        keep_recording(*Recording(run.phone, raw_recording(run)).stop(), results)
+        trace, zero_ns = Recording(run.phone, raw_recording(run)).stop()
     except PhoneLost:
         raise
     except TracemixError as error:
         log.warning("The run has no recording from outside: %s", error)
+        return
+    # Android counts reads from the disk, and a replay reads from the page cache, so that count would be a false zero.
+    sources = {kind: source for kind, source in trace.meta.sources.items() if kind != "file_read"}
+    keep_recording(trace.where(~trace.is_kind("file_read")).with_meta(sources=sources), zero_ns, results)

@@ -72,8 +72,7 @@ def judge(planned: Trace, run: Run) -> Iterator[Finding]:
     for kind in (kind for kind in _CHECKED if wanted[kind]["count"]):
         if kind in summary["not_exercised"]:
             yield Finding(_AREA, kind, "gap", "not exercised", "See the replay findings above")
-        elif kind == "file_read" or seen.get(kind, {}).get("count") is None:
-            # Reads come from the page cache, which no account of Android's counts.
+        elif seen.get(kind, {}).get("count") is None:
             yield Finding(_AREA, kind, "unchecked", "replayed, but the phone keeps no account of it")
         else:
             yield _compare(kind, wanted[kind], seen[kind], summary)

@@ -22,7 +22,7 @@ def main(call):
                 raise Refusal(f"Error: Activity class {{{component}}} does not exist.", 1)
             package.launch(call.standin)
         case ["get-current-user"]:
-            call.print(0)
+            call.print(call.android.user)
         case ["clear-debug-app"]:
             pass
         case _:
