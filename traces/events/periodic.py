@@ -10,11 +10,12 @@ from tracemix.traces.events.stretches import Stretches
 from tracemix.traces.table import KINDS
 
 _CLOCKWORK = 0.05
+_MOST = 0.8
 
 
 def periods(rows: Rows, work: Stretches, rules: Rules) -> Ints:
     """For each stretch that a timer began, its period. For every other stretch, 0."""
-    woken = np.flatnonzero((work.rest >= rules.rest_ns) & ~_handed_work(rows.t[work.head], work, rules))
+    woken = np.flatnonzero((work.rest >= rules.rest_ns) & ~_handed_work(rows, work, rules))
     t = rows.t[work.head[woken]]
     period = np.zeros(len(woken), np.int64)
     for series in _ways_to_group(rows, work.opening[woken]):
@@ -31,13 +32,16 @@ def periods(rows: Rows, work: Stretches, rules: Rules) -> Ints:
     return result
 
 
-def _handed_work(t: Ints, work: Stretches, rules: Rules) -> Flags:
-    """Stretches that begin while data that has just come is handled, or on a thread that other work has just made."""
+def _handed_work(rows: Rows, work: Stretches, rules: Rules) -> Flags:
+    """Stretches on a thread that other work has just made, or on one that mostly wakes as data comes to another."""
+    t, thread = rows.t[work.head], rows.thread[work.head]
+    woken = (work.arrival < 0) & (work.mark == 0) & (work.rest >= rules.rest_ns)
     arrival = latest(work.arrival >= 0)
     handling = (arrival >= 0) & (t - t[arrival] <= rules.wake_ns) & (t - work.end[arrival] <= rules.adjacent_ns)
+    worker = 2 * np.bincount(thread, woken & handling) > np.bincount(thread, woken)
     busy = t - shifted(np.maximum.accumulate(work.end), -NEVER) <= rules.wake_ns
     spawned = (work.rest == NEVER) & busy & (t - shifted(t, -NEVER) < rules.idle_ns)
-    handed: Flags = (work.arrival < 0) & (work.mark == 0) & (handling | spawned)
+    handed: Flags = woken & ((handling & worker[thread]) | spawned)
     return handed
 
 
@@ -60,7 +64,7 @@ def _steady_gaps(t: Ints, series: Ints, jitter: float) -> Ints:
     long = np.maximum(_runs(gaps, 6, _CLOCKWORK), _runs(gaps, 10, jitter))
     # A long series has some short runs by chance, so those count only where they are most of it.
     number = np.cumsum(~same) - 1
-    typical = 2 * np.bincount(number, short > 0) > np.bincount(number)
+    typical = np.bincount(number, short > 0) > _MOST * np.bincount(number)
     period = np.empty(len(t), np.int64)
     period[order] = np.where(typical[number], short, long)
     return period
