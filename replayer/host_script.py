@@ -133,6 +133,9 @@ def _steps(
     known = np.where(found.open_before, 0, traffic.amount[found.first])
     round_trip = np.where(known > 0, known, typical_round_trip)
     ready = np.maximum(request_end + round_trip[number], np.where(earlier != NONE, np.roll(arrival, 1), 0))
+    if idle is None:
+        # In absolute timing a reply aims at its own time, so that one late request does not delay all that follow.
+        arrival, timed = np.where(timed, arrival, arrival - round_trip[number]).clip(0), np.ones_like(timed)
     return _Steps(
         number=number,
         awaited=np.where(is_push, 0, pick(_client_total(traffic), request, 0)),

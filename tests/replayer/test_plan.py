@@ -149,7 +149,7 @@ def test_data_that_a_busy_reader_found_waiting_leaves_with_the_data_before_it():
     for start in (10, 110):
         rows += [row(start, "net_recv", "tcp/c", 16_000), cpu(start, 20), row(start + 20, "net_recv", "tcp/c", 16_000)]
     assert script_of(*rows) == [(50, 10, 32_000, -1), (50, 100, 32_000, -1)]
-    assert [wait for _, wait, _, _ in script_of(*rows, timing="absolute")] == [10, 20, 80, 20]
+    assert script_of(*rows, timing="absolute") == [(50, 0, 16_000, ms * MS) for ms in (10, 30, 110, 130)]
 
 
 def test_samples_keep_their_times_and_lose_their_headers():

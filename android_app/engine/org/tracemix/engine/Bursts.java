@@ -12,7 +12,7 @@ final class Bursts {
     private static final long MOST_OWED_NS = Clock.MILLISECOND;
     private static final long MOST_TAKEN_NS = 60_000;
     private static final int SLICE = 500_000;
-    private static final int TIMED_SLICE = 5_000;
+    private static final int TIMED_SLICE = 1_000;
 
     private final Platform platform;
     private final double iterationsPerNs;
@@ -46,7 +46,10 @@ final class Bursts {
 
     /** Does the work that took {@code ns} where it was recorded, and returns the CPU time that it took here. */
     long run(long ns) {
-        if (ns < MEASURED_FROM_NS && !fixedTime) {
+        if (fixedTime) {
+            return runFor(ns);
+        }
+        if (ns < MEASURED_FROM_NS) {
             long start = platform.clock().now();
             Work.spin((int) (ns * iterationsPerNs));
             long elapsed = platform.clock().now() - start;
@@ -54,15 +57,21 @@ final class Bursts {
             return elapsed > MEASURED_FROM_NS + 4 * ns ? ns : elapsed;
         }
         long start = platform.threadCpuNs();
-        if (fixedTime) {
-            while (!stopped && platform.threadCpuNs() - start < ns) {
-                Work.spin(TIMED_SLICE);
-            }
-        } else {
-            for (long left = (long) (ns * iterationsPerNs); left > 0 && !stopped; left -= SLICE) {
-                Work.spin((int) Math.min(left, SLICE));
-            }
+        for (long left = (long) (ns * iterationsPerNs); left > 0 && !stopped; left -= SLICE) {
+            Work.spin((int) Math.min(left, SLICE));
         }
         return platform.threadCpuNs() - start;
+    }
+
+    /** The last slice runs over, so the bursts that follow are that much shorter. */
+    private long runFor(long ns) {
+        long start = platform.threadCpuNs();
+        long used = 0;
+        while (!stopped && used < ns) {
+            Work.spin(TIMED_SLICE);
+            used = platform.threadCpuNs() - start;
+        }
+        overhead(Math.max(0, used - ns));
+        return Math.min(used, ns);
     }
 }
