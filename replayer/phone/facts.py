@@ -38,7 +38,7 @@ def facts_of(
             **({"type": "adb"} if adb_reverse else {}),
             "adb_reverse": adb_reverse,
         },
-        "engine": {"asleep_s": report["asleep_ns"] / 1e9} if "asleep_ns" in report else {},
+        "engine": {"asleep_s": report["asleep_ns"] / 1e9} if report.get("asleep_ns") is not None else {},
         "notes": notes,
         "faults": faults,
     }

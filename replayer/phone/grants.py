@@ -33,7 +33,7 @@ def ready_app(phone: Phone, *, screen: bool) -> dict[str, Any]:
     _grant_permissions(phone)
     _allow_alarms(phone)
     if screen:
-        _allow_screen(phone)
+        allow_screen(phone)
     return ask(phone, "probe")
 
 
@@ -86,7 +86,7 @@ def _switch_off_deep_doze(phone: Phone) -> None:
         phone.changes.apply("deep Doze", [*doze, "disable", "deep"], [*doze, "enable", "deep"], until_reboot=True)
 
 
-def _allow_screen(phone: Phone) -> None:
+def allow_screen(phone: Phone) -> None:
     """Let the service show its activity and switch the screen on."""
     for operation in ["SYSTEM_ALERT_WINDOW", *(["TURN_SCREEN_ON"] if phone.api >= 34 else [])]:
         found = re.search(

@@ -21,13 +21,10 @@ _OTHER_SIGNATURE = (
     f"the phone has an app {PACKAGE} with another signature",
     f"Run `tracemix collect` if it holds results, then `adb uninstall {PACKAGE}`",
 )
+_FULL = ("the phone's storage is full, so the app cannot be installed", "Delete files or apps on the phone")
 _FAILURES = {
-    "INSTALL_FAILED_UPDATE_INCOMPATIBLE": _OTHER_SIGNATURE,
-    "INSTALL_PARSE_FAILED_INCONSISTENT_CERTIFICATES": _OTHER_SIGNATURE,
-    "INSTALL_FAILED_INSUFFICIENT_STORAGE": (
-        "the phone's storage is full, so the app cannot be installed",
-        "Delete files or apps on the phone",
-    ),
+    "INSTALL_FAILED_UPDATE_INCOMPATIBLE|INSTALL_PARSE_FAILED_INCONSISTENT_CERTIFICATES": _OTHER_SIGNATURE,
+    "INSTALL_FAILED_INSUFFICIENT_STORAGE|[Nn]ot enough space|no room on": _FULL,
 }
 
 
@@ -65,7 +62,7 @@ def _install(phone: Phone) -> None:
     result = phone.run(["pm", "install", "-r", remote], timeout_s=300)
     if "Success" in result.out:
         return
-    for code, (cause, remedy) in _FAILURES.items():
-        if code in result.message:
+    for pattern, (cause, remedy) in _FAILURES.items():
+        if re.search(pattern, result.message):
             raise RunError(cause, remedy)
     raise RunError(f"the phone refused to install the app: {result.message}", _ALLOW_INSTALLS)

@@ -40,6 +40,8 @@ def test_installs_that_fail(phone, refusal):
     assert "Install via USB" in message
     phone.android.install_failure = "INSTALL_FAILED_INSUFFICIENT_STORAGE"
     assert "storage is full" in refusal(WORK)
+    phone.android.install_failure = "java.io.IOException: Requested internal only, but not enough space"
+    assert "storage is full" in refusal(WORK)
     phone.android.install_failure = None
     phone.add_package(PACKAGE, version="older", signer="another")
     assert "another signature" in (message := refusal(WORK))

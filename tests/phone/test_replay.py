@@ -56,12 +56,15 @@ def test_oldest_and_newest_android(make_standin, tmp_path, api, caplog):
     assert "Could not put back" not in caplog.text
 
 
-def test_the_app_is_installed_once_and_upgraded_and_its_speed_is_kept(standin):
+def test_the_app_is_installed_once_and_upgraded_and_its_speed_is_kept(standin, caplog):
     def count(words):
         return sum(words in line for line in standin.calls)
 
+    standin.android.screen_on = False
+    before = standin.android.snapshot()
     with open_phone() as held:
         first = cpu_speed(held)
+        assert standin.android.snapshot() == before
         ensure_installed(held)
         assert (count("pm install"), count("package compile")) == (1, 1)
         standin.app.package.compiled = "speed-profile"
@@ -71,7 +74,9 @@ def test_the_app_is_installed_once_and_upgraded_and_its_speed_is_kept(standin):
         ensure_installed(held)
         assert (count("pm install"), count("package compile")) == (2, 3)
         assert cpu_speed(held) == first
+    assert list(first) == ["art/1"]
     assert first["art/1"] > 0
+    assert "could not come to the front" not in caplog.text
     assert count("-a speed") == 1
 
 

@@ -128,7 +128,10 @@ class App:
 
     def _speed(self, extras):
         engine = app_replay.start_java(self.standin, "org.tracemix.desktop.Main", "speed", stdout=subprocess.PIPE)
-        return {"art/1": float(engine.communicate()[0])}
+        android = self.standin.android
+        in_front = android.app_ops.get((PACKAGE, "SYSTEM_ALERT_WINDOW")) == "allow"
+        android.screen_on |= in_front
+        return {"art/1": float(engine.communicate()[0]), "in_front": in_front}
 
     def _reach(self, extras):
         host, start = (extras["host"], int(extras["port"])), time.monotonic_ns()
