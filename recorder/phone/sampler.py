@@ -86,8 +86,8 @@ rm pid
 _START_PERFETTO = """\
 cat config | perfetto -c - -o {path} >/dev/null 2>&1 &
 tracer=$!
-for _ in 1 2 3 4 5 6 7 8 9 10; do [ -s {path} ] && break; sleep 0.3; done
-sleep 0.7"""
+for _ in 1 2 3 4 5 6 7 8 9 10; do [ -e {path} ] && break; sleep 0.3; done
+sleep 1"""
 _STOP_PERFETTO = "kill -TERM $tracer; wait $tracer"
 
 

@@ -1,5 +1,6 @@
 """Recordings that lose their cable or their command, or never had them."""
 
+import itertools
 import signal
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from tracemix.traces.totals import totals
 COMMAND = """
 import sys, tracemix.api.record_phone, tracemix.cli
 tracemix.api.record_phone.cpu_speed = lambda phone: {}
+tracemix.recorder.phone.live._TOTALS_EVERY_S = 1
 tracemix.recorder.phone.sampler.PATIENCE_S = int(sys.argv.pop())
 sys.exit(tracemix.cli.main())
 """
@@ -39,7 +41,7 @@ def start_command(scene, patience_s=60):
 def test_live_totals_and_ctrl_c(make_scene):
     scene = make_scene()
     command = start_command(scene)
-    assert "received 1.23 kB" in command.stderr.readline()
+    assert any("received 1.23 kB" in line for line in itertools.islice(command.stderr, 10))
     command.send_signal(signal.SIGINT)
     assert "Next: tracemix info" in command.communicate()[0]
     assert (command.returncode, received(scene.output)) == (0, 1234)
@@ -81,21 +83,43 @@ def test_a_pulled_cable_gives_a_trace_now_and_the_rest_later(make_scene, cli):
     scene.assert_as_found()
 
 
-def test_unplugged_ends_and_restores_by_itself(make_scene, cli):
+def test_unplugged_with_perfetto(make_scene, cli):
     scene = make_scene(perfetto=True)
     work = scene.start_scripted()
-    finished = cli("record", APP, "--unplugged", "--duration", "5s", "-o", scene.output)
+    finished = cli("record", APP, "--unplugged", "--duration", "8h", "-o", scene.output)
     assert "tracemix collect" in finished.out, finished.err
     scene.standin.cable.pull()
     truth = work()
     scene.accounts.traffic[scene.app.uid] = [1234, 1, 0, 0]
-    assert wait_for(lambda: scene.has_sampled("done"), 30)
-    assert scene.accounts.options == set()
+    assert wait_for(lambda: scene.has_sampled("network", 2), 30), "counters are sampled without the cable"
     scene.standin.cable.plug()
     assert cli("collect").code == 0
     found = totals(read_trace(scene.output))
     assert found["cpu"]["amount"] / 1e9 == pytest.approx(truth["cpu_s"], rel=0.03)
     assert (found["net_recv"]["amount"], found["file_write"]["amount"]) == (1234, truth["written"])
+    scene.assert_as_found()
+
+
+def test_unplugged_ends_and_restores_by_itself(make_scene, cli):
+    scene = make_scene()
+    assert cli("record", APP, "--unplugged", "--duration", "1s", "-o", scene.output).code == 0
+    scene.standin.cable.pull()
+    assert wait_for(lambda: scene.has_sampled("done"), 30)
+    assert scene.accounts.options == set()
+    scene.standin.cable.plug()
+    assert cli("collect", "--json").json["collected"][0]["duration_s"] == 1
+    scene.assert_as_found()
+
+
+def test_a_restart_of_the_phone_keeps_the_time_before(make_scene, cli):
+    scene = make_scene()
+    command = start_command(scene)
+    assert arrived(scene, "1234 1 0 0")
+    scene.standin.reboot()
+    command.communicate()
+    scene.accounts.options.clear()
+    assert cli("collect").code == 0
+    assert received(scene.output) == 1234
     scene.assert_as_found()
 
 
