@@ -1,7 +1,7 @@
-"""The apps that detection is scored on, and must never be tuned on: event loops, a scheduler, UDP, new connections."""
+"""The apps that detection is scored on, and must never be tuned on: selectors, a looper, timers on new threads."""
 
 import asyncio
-import sched
+import selectors
 import socket
 import threading
 import time
@@ -10,147 +10,152 @@ from concurrent.futures import ThreadPoolExecutor
 from benchmarks.events.kit import App, line
 
 
-def messenger(app: App) -> None:
-    """One asyncio thread. A push only says that there is news, which it then fetches; the server sends keep-alives."""
+def social(app: App) -> None:
+    """One thread selects over a push connection and a feed, and keeps two timers of its own."""
+    pushes, feed = (socket.create_connection(("127.0.0.1", app.port)) for _ in range(2))
+    selector = selectors.DefaultSelector()
+    for connection in (pushes, feed):
+        selector.register(connection, selectors.EVENT_READ)
+    pushes.sendall(line("subscribe 7 700", 350))
+    timers = {
+        lambda: feed.sendall(line(f"get {app.between(0.1, 2.5):.3f} {app.whole(900, 20_000)} 0.1", 450)): 8.3,
+        lambda: (app.compute(2, 6), app.append("metrics", 300)): app.between(4, 6),
+    }
+    due = {work: time.monotonic() + app.expect("timer", period) for work, period in timers.items()}
+    while True:
+        for ready, _ in selector.select(min(due.values()) - time.monotonic()):
+            app.append("timeline", len((pushes if ready.fileobj is pushes else feed).recv(65536)))
+        for work, period in timers.items():
+            if due[work] <= time.monotonic():
+                due[work] = time.monotonic() + app.expect("timer", period * app.between(0.9, 1.1))
+                work()
 
-    async def fetch() -> None:
-        reader, writer = await asyncio.open_connection("127.0.0.1", app.port)
-        writer.write(line(f"get {app.between(0.05, 1.5):.3f} {app.whole(400, 30_000)} 0", 500))
-        app.store(await reader.readline())
-        writer.close()
 
-    async def save_state() -> None:
-        period = app.between(7, 11)
+def drive(app: App) -> None:
+    """A long poll announces changes, which a pool downloads from a slow server. A timer scans the folder."""
+    link, pool = app.link(), ThreadPoolExecutor(2)
+
+    def download() -> None:
+        files = app.link()
+        app.append("files", len(files.ask(app.between(0.1, 3), app.whole(5000, 150_000), app.between(0, 1))))
+        files.close()
+
+    app.every(app.between(6, 10), 0.1, lambda: app.compute(10, 40))
+    while True:
+        link.send("poll 6 15", app.whole(280, 290))
+        if len(link.receive()) > 150:
+            for _ in range(app.whole(1, 3)):
+                pool.submit(download)
+
+
+def quiz(app: App) -> None:
+    """UDP: a person answers, the server sends the others' moves, and a timer measures the round trip."""
+    udp = socket.socket(type=socket.SOCK_DGRAM)
+    udp.connect(("127.0.0.1", app.port))
+    udp.send(line("subscribe 5 300", 120))
+    app.now_and_then(3, 9, lambda: (app.compute(4, 15), udp.send(line("get 0.07 60 0", app.whole(70, 110)))), "tap")
+    app.every(app.between(5, 8), 0.05, lambda: udp.send(line("get 0.04 16 0")))
+    while udp.recv(2048):
+        app.compute(1, 8)
+
+
+def weather(app: App) -> None:
+    """Alarms, jobs and a widget's timer are all handled on one looper thread, which hands requests to another."""
+    looper, network = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+
+    def fetch() -> None:
+        link = app.link()
+        link.ask(0.06, 3000, request=517)
+        forecast = link.ask(app.between(0.2, 3.5), app.whole(4000, 30_000), 0.15)
+        link.close()
+        looper.submit(lambda: (app.compute(8, 20), app.store(forecast)))
+
+    app.now_and_then(6, 12, lambda: looper.submit(lambda: (app.compute(2, 4), network.submit(fetch))), "job")
+    app.now_and_then(10, 20, lambda: looper.submit(app.store, bytes(200)), "alarm")
+    app.every(app.between(3, 5), 0.1, lambda: looper.submit(app.compute, 3, 9))
+
+
+def podcast(app: App) -> None:
+    """One asyncio thread: jobs download for seconds, a timer saves progress, and the server sends keep-alives."""
+
+    async def download() -> None:
         while True:
-            await asyncio.sleep(app.expect("timer", period * app.between(0.95, 1.05)))
-            app.append("state", 900)
+            await asyncio.sleep(app.expect("job", app.between(4, 10)))
+            reader, writer = await asyncio.open_connection("127.0.0.1", app.port, limit=2**20)
+            writer.write(line(f"get {app.between(0.1, 2):.3f} 400000 {app.between(1, 4):.3f}", 380))
+            app.append("episode", len(await reader.readline()))
+            writer.close()
+
+    async def save_progress(period: float) -> None:
+        while True:
+            await asyncio.sleep(app.expect("timer", period * app.between(0.9, 1.1)))
+            app.store(bytes(100))
 
     async def listen() -> None:
         reader, writer = await asyncio.open_connection("127.0.0.1", app.port)
-        writer.write(line("subscribe 6 120") + line("heartbeat 9"))
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(save_state())
-            async for message in reader:
-                writer.write(line("ok", 12))
-                if message.startswith(b"push"):
-                    tasks.create_task(fetch())
+        writer.write(line("heartbeat 11", 200))
+        async for _ in reader:
+            writer.write(line("pong"))
 
-    asyncio.run(listen())
+    async def run() -> None:
+        await asyncio.gather(download(), save_progress(app.between(4, 7)), listen())
+
+    asyncio.run(run())
 
 
-def comet(app: App) -> None:
-    """Long polls, each on a new connection, handled by a worker; presence is reported on a timer."""
-    worker, presence = ThreadPoolExecutor(1), app.link()
-    app.every(app.between(8, 12), 0.1, lambda: presence.ask(app.between(0.04, 0.3), 150))
+def courier(app: App) -> None:
+    """Location fixes, their upload on a jittered timer, and pushed orders with a long acknowledgement."""
+    orders, uploads, pool = app.link(), app.link(), ThreadPoolExecutor(2)
+    orders.send("subscribe 9 1200", 300)
+    app.expect("request", 0, 3600, 4)
+    app.every(4, 0.03, lambda: pool.submit(lambda: (app.compute(2, 5), app.append("route", 80))), "fix")
+    app.every(app.between(9, 13), 0.2, lambda: pool.submit(uploads.ask, app.between(0.1, 2.5), 50, 0, 1200))
+    while order := orders.receive():
+        app.store(order)
+        orders.send("received", 220)
+
+
+def shop(app: App) -> None:
+    """Visits with taps that load several things at once. Statistics leave on a timer and get no answer."""
+    statistics, pool = app.link(), ThreadPoolExecutor(4)
+    app.every(app.between(6, 9), 0.15, lambda: statistics.send("statistics", app.whole(400, 2500)))
+
+    def load(_: int) -> None:
+        link = app.link()
+        link.ask(app.between(0.05, 0.9), app.whole(3000, 80_000), 0.1)
+        app.compute(3, 12)
+        link.close()
+
     while True:
-        link = app.link()
-        link.send("poll 5 12", app.whole(600, 640))
-        worker.submit(lambda answer: (app.compute(3, 15), app.store(answer)), link.receive())
-        link.close()
+        taps = [app.between(1.5, 6) for _ in range(app.whole(2, 6))]
+        time.sleep(app.expect("foreground", app.between(3, 9), sum(taps) + len(taps)))
+        app.compute(30, 60)
+        for pause in taps:
+            time.sleep(app.expect("tap", pause))
+            app.compute(4, 10)
+            list(pool.map(load, range(app.whole(0, 5))))
+            app.compute(8, 25)
 
 
-def phone(app: App) -> None:
-    """UDP: keep-alives that get no answer, invitations that are answered, and a registration on an alarm."""
-    udp = socket.socket(type=socket.SOCK_DGRAM)
-    udp.connect(("127.0.0.1", app.port))
-    udp.send(line("subscribe 7 900", 500))
-    app.every(app.between(4, 6), 0.1, lambda: udp.send(line("alive")))
-    app.every(app.between(13, 17), 0.05, lambda: udp.send(line("get 0.09 450 0", 550)), "alarm")
-    while message := udp.recv(2048):
-        if message.startswith(b"push"):
-            udp.send(line("ringing", 350))
-            app.compute(5, 20)
-            app.append("calls", 200)
-
-
-def backup(app: App) -> None:
-    """Jobs upload in parts, retry after a short back-off, and wait long for the server to commit."""
-
-    def upload() -> None:
-        link = app.link()
-        for _ in range(app.whole(1, 4)):
-            app.compute(10, 30)
-            link.ask(app.between(0.1, 0.5), 90, request=app.whole(50_000, 200_000))
-            if app.random.random() < 0.2:
-                time.sleep(app.between(0.3, 0.8))
-        app.store(link.ask(app.between(1, 6), 300, request=200))
-        link.close()
-
-    app.now_and_then(1.5, 4, upload, "job")
-
-
-def television(app: App) -> None:
-    """A person starts clips that the server streams. Progress is reported on a timer, and comments are pushed."""
-    video, progress, comments = app.link(), app.link(), app.link()
-    comments.send("subscribe 8 400", 300)
-
-    def play() -> None:
-        app.compute(8, 20)
-        video.send(f"stream {app.between(3, 8):.1f} 3000", 400)
-        while not video.receive().startswith(b"end"):
-            app.compute(0.5, 1.5)
-
-    app.now_and_then(2, 5, play, "tap")
-    app.every(5, 0.05, lambda: progress.ask(0.06, 40, request=700))
-    while comment := comments.receive():
-        app.append("comments", len(comment))
-
-
-def dashboard(app: App) -> None:
-    """One scheduler thread hands three jittered polls to a pool. One of the servers is slow."""
-    scheduler, pool = sched.scheduler(time.monotonic, time.sleep), ThreadPoolExecutor(4)
+def monitor(app: App) -> None:
+    """Two checks set themselves anew, each time on a new thread. Alerts and keep-alives come as server-sent events."""
+    alerts = app.link()
+    alerts.send("subscribe 10 500", 330)
+    alerts.send("heartbeat 15")
 
     def repeat(period: float, slowest: float) -> None:
-        link, busy = app.link(), threading.Lock()
+        def check() -> None:
+            repeat(period, slowest)
+            link = app.link()
+            app.append(f"results{slowest}", len(link.ask(app.between(0.05, slowest), 700)))
+            link.close()
 
-        def refresh() -> None:
-            with busy:
-                app.append(f"panel{period}", len(link.ask(app.between(0.05, slowest), app.whole(500, 9000))))
-                app.compute(2, 10)
+        threading.Timer(app.expect("timer", period * app.between(0.9, 1.1)), check).start()
 
-        def fire() -> None:
-            pool.submit(refresh)
-            scheduler.enter(app.expect("timer", period * app.between(0.85, 1.15)), 0, fire)
-
-        scheduler.enter(app.expect("timer", app.between(2, period)), 0, fire)
-
-    repeat(app.between(3, 4), 0.3)
-    repeat(app.between(5, 7), 0.6)
-    repeat(app.between(9, 12), 5)
-    scheduler.run()
+    repeat(app.between(4, 6), 0.4)
+    repeat(app.between(10, 14), 4)
+    while alert := alerts.receive():
+        app.append("alerts", len(alert))
 
 
-def fitness(app: App) -> None:
-    """Location fixes on one thread, every fifth of which is uploaded; alarms; a glance when the screen comes on."""
-    link, count = app.link(), iter(range(10**6))
-
-    def on_fix() -> None:
-        app.compute(2, 6)
-        app.append("track", 120)
-        if next(count) % 5 == 4:
-            link.ask(app.between(0.1, 1.2), 60, request=900)
-
-    app.expect("request", 0, 3600, 3)
-    app.every(3, 0.04, on_fix, "fix")
-    app.now_and_then(9, 15, lambda: app.store(bytes(400)), "alarm")
-    while True:
-        time.sleep(app.expect("screen", app.between(8, 16), 3))
-        app.compute(15, 40)
-
-
-def notes(app: App) -> None:
-    """A person edits; each edit is saved after a delay on another thread, then synced. Others' edits are pushed."""
-    sync, shared = app.link(), app.link()
-    shared.send("subscribe 14 2500", 250)
-
-    def save() -> None:
-        app.store(bytes(3000))
-        sync.ask(app.between(0.08, 0.6), 120, request=3000)
-
-    app.now_and_then(2, 7, lambda: (app.compute(5, 25), threading.Timer(0.5, save).start()), "tap")
-    while edit := shared.receive():
-        app.compute(4, 12)
-        app.store(edit)
-
-
-APPS = {app.__name__: app for app in (messenger, comet, phone, backup, television, dashboard, fitness, notes)}
+APPS = {app.__name__: app for app in (social, drive, quiz, weather, podcast, courier, shop, monitor)}
