@@ -196,3 +196,14 @@ def test_workers_that_a_reply_wakes_are_not_timers():
         rows += [row(t, "net_send"), row(reply, "net_recv", thread=f"reader{number % 5}")]
         rows += [row(reply + 0.002, "cpu", 0.01, thread="worker")] * (number % 2)
     assert [t for t, _ in anchors(rows)] == [0, *range(3, 40, 3)]
+
+
+def test_a_thread_that_mostly_wakes_the_app_is_an_anchor_also_while_it_is_busy():
+    taps = [3, 5, 11, 14.5, 22]
+    rows = [START, row(14, "alarm"), row(14.01, "cpu", 0.9), *(row(t, "cpu", 0.01, thread="input") for t in taps)]
+    assert [t for t, why in anchors(rows) if why == "idle"] == taps
+
+
+def test_a_push_whose_reader_waits_for_a_core_is_one_anchor():
+    rows = [START, row(5, "cpu", 0.04, amount=100_000), row(5.04, "net_recv")]
+    assert anchors(rows) == [(0, "start"), (5, "push")]

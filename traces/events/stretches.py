@@ -143,6 +143,8 @@ def _leads(rows: Rows, work: Ints, rest: Ints, received: Flags, answers: Ints, r
     led = np.flatnonzero(received & ~woke)
     lead = latest(woke)[led]
     last_call = latest(~rows.of_kind("cpu", "wakelock")[work])[led - 1]
-    brief = rows.t[work[led]] - rows.t[work[lead]] <= 2 * rules.adjacent_ns
+    lag = rows.t[work[led]] - rows.t[work[lead]]
+    waited_for_a_core = (lead == led - 1) & (rows.amount[work[lead]] <= rules.adjacent_ns)
+    brief = lag <= np.where(waited_for_a_core, rules.same_event_ns, 2 * rules.adjacent_ns)
     keep = brief & (last_call < lead) & (answers[work[led]] < work[lead])
     return lead[keep], led[keep]
