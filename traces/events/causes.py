@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from tracemix.traces.events.network import Arrivals
-from tracemix.traces.events.periodic import periods
+from tracemix.traces.events.periodic import handed_work, periods
 from tracemix.traces.events.rows import (
     NEVER,
     Flags,
@@ -30,13 +30,14 @@ def causes(rows: Rows, work: Stretches, arrivals: Arrivals, screen_on: Ints, rul
     request = np.where(work.arrival >= 0, arrivals.answers[work.arrival], -1)
     request = np.where(request >= 0, work.of_row[request], -1)
     unasked = (work.arrival >= 0) & arrivals.unasked[work.arrival]
-    period = periods(rows, work, rules)
+    handed = handed_work(rows, work, rules)
+    period = periods(rows, work, handed, rules)
 
     reason = np.zeros(len(t), np.int8)
     from_idle = _after_idleness(t, work, request, rules)
     reason[from_idle] = Reason.IDLE
     reason[period > 0] = Reason.PERIODIC
-    _extend_habits(rows, work, from_idle, reason, rules)
+    _extend_habits(rows, work, from_idle, handed, reason, rules)
     _name_location_fixes(rows, work, period, reason, rules)
     reason[(reason == Reason.IDLE) & (since(screen_on, t) < rules.idle_ns)] = Reason.SCREEN
     if t[0] < rules.idle_ns:
@@ -60,9 +61,9 @@ def _after_idleness(t: Ints, work: Stretches, request: Ints, rules: Rules) -> Fl
     return (quiet >= rules.idle_ns) & (request < 0)
 
 
-def _extend_habits(rows: Rows, work: Stretches, from_idle: Flags, reason: Ints, rules: Rules) -> None:
+def _extend_habits(rows: Rows, work: Stretches, from_idle: Flags, handed: Flags, reason: Ints, rules: Rules) -> None:
     """A kind of waking that is mostly an anchor is also one where other work happens to hide it."""
-    woken = np.flatnonzero((work.rest >= rules.rest_ns) & (work.arrival < 0) & (work.mark == 0))
+    woken = np.flatnonzero((work.rest >= rules.rest_ns) & (work.arrival < 0) & (work.mark == 0) & ~handed)
     opening = work.opening[woken]
     calls = ~rows.of_kind("cpu")[opening]
     first_call = rows.resource[opening].astype(np.int64) * len(KINDS) + rows.kind[opening]

@@ -33,5 +33,6 @@ def _in_chain(traffic: Rows, answers: Ints, done: Ints, series: Ints, rules: Rul
     renewed = (series == shifted(series, -1)) & alike & (pause >= 0) & (pause < rules.idle_ns)
     chain = np.cumsum(~renewed) - 1
     count, waited = np.bincount(chain), np.bincount(chain, answered - asked)
-    polls: Flags = (count >= _LEAST_ANSWERS) & (waited >= np.maximum(rules.polling_ns, count * rules.silence_ns))
-    return polls[chain]
+    polls = (count >= _LEAST_ANSWERS) & (waited >= np.maximum(rules.polling_ns, count * rules.silence_ns))
+    in_chain: Flags = polls[chain]
+    return in_chain
