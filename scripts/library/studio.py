@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tracemix.traces.events import with_sequences
+from tracemix.traces.events import redetected
 from tracemix.traces.events.rows import covered
 from tracemix.traces.file import read_trace
 from tracemix.traces.labels import anonymise
@@ -100,11 +100,6 @@ def excerpt(trace: Trace, start_ns: int, seconds: float) -> Trace:
     t, length = trace.ints("t_ns") - start_ns, round(seconds * SECOND)
     inside = (t >= 0) & (t + trace.ints("dur_ns") <= length)
     return trace.with_columns(t_ns=t).where(inside).with_meta(duration_ns=length)
-
-
-def redetected(trace: Trace) -> Trace:
-    """The trace with its sequences detected afresh."""
-    return with_sequences(make_trace(trace.actions.drop(columns=["sequence", "anchor"]), trace.meta))
 
 
 def with_rows(trace: Trace, kind: str, **columns: Any) -> Trace:

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.traces.make import trace_of
-from tracemix.traces.events import with_sequences
+from tracemix.traces.events import Rules, redetected, with_sequences
 from tracemix.traces.table import KINDS
 
 RESOURCES = {"net": "tcp/c1", "file": "data/f1", "wakelock": "partial/w1", "location": "gps/l1"}
@@ -207,3 +207,9 @@ def test_a_thread_that_mostly_wakes_the_app_is_an_anchor_also_while_it_is_busy()
 def test_a_push_whose_reader_waits_for_a_core_is_one_anchor():
     rows = [START, row(5, "cpu", 0.04, amount=100_000), row(5.04, "net_recv")]
     assert anchors(rows) == [(0, "start"), (5, "push")]
+
+
+def test_other_rules_replace_a_traces_own_anchors():
+    trace = with_sequences(trace_of([START, row(3, "cpu", 0.01)]))
+    assert list(trace.actions.anchor) == ["start", "idle"]
+    assert list(redetected(trace, Rules(idle_ns=5 * 10**9)).actions.anchor) == ["start", ""]

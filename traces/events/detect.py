@@ -8,7 +8,7 @@ from tracemix.traces.events.network import arrivals
 from tracemix.traces.events.rows import Ints, Rows, last_before
 from tracemix.traces.events.rules import Reason, Rules
 from tracemix.traces.events.stretches import stretches
-from tracemix.traces.table import ANCHOR_TYPE, ANCHORS, Mask, Trace
+from tracemix.traces.table import ANCHOR_TYPE, ANCHORS, Mask, Trace, make_trace
 
 _DEFAULTS = Rules()
 _ANCHOR_CODES = np.array([ANCHORS.index(reason.label) for reason in Reason], np.int8)
@@ -34,6 +34,11 @@ def with_sequences(trace: Trace, rules: Rules = _DEFAULTS) -> Trace:
     sequence = np.where(given >= 0, given, number[first]).astype(np.int32)
     anchor = _ANCHOR_CODES[np.where(given >= 0, rows.given, reason)]
     return trace.with_columns(sequence=sequence, anchor=pd.Categorical.from_codes(anchor, dtype=ANCHOR_TYPE))
+
+
+def redetected(trace: Trace, rules: Rules = _DEFAULTS) -> Trace:
+    """The trace with the sequences and anchors that `rules` give, in place of its own."""
+    return with_sequences(make_trace(trace.actions.drop(columns=["sequence", "anchor"]), trace.meta), rules)
 
 
 def unasked_data(trace: Trace, rules: Rules = _DEFAULTS) -> Mask:
