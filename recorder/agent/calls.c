@@ -12,7 +12,7 @@ struct Call {
 };
 
 /* Variants of a hook, as hooks.js gives them. */
-enum { PLAIN = 0, WRITES = 1, POSITIONED = 2, SOCKET = 4, MESSAGE = 8, BATCH = 16, AT = 32, POLLS = 64 };
+enum { PLAIN = 0, WRITES = 1, POSITIONED = 2, SOCKET = 4, MESSAGE = 8, BATCH = 16, AT = 32, POLLS = 64, DATA_ONLY = 128 };
 
 /* A wake-up call that is over sooner made no system call: nobody was waiting. */
 #define SHORTEST_WAKE_NS 600

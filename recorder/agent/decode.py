@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tracemix.recorder.agent.bursts import find_bursts
 from tracemix.recorder.agent.holds import Cuts, close_holds
-from tracemix.recorder.agent.log import Op, Records, has_op
+from tracemix.recorder.agent.log import RECORD, Op, Records, has_op
 from tracemix.recorder.agent.resources import is_network, label_calls, surplus_closes, tidy_connections
 from tracemix.traces.table import KIND_CODE, KIND_TYPE, WORK_KINDS, Meta, Source, Trace, make_trace, sources_for
 
@@ -32,26 +33,24 @@ _KIND_CODES = np.array(
 
 def decode(records: Records, start: int, end: int, app: str, meta: Meta) -> tuple[Trace, Cuts]:
     """The trace of the boot clock's span from `start` to `end`, with real names, and the time left out of it."""
-    calls = records[has_op(records, Op.OPEN, Op.READ, Op.WRITE, Op.SYNC, Op.CLOSE, Op.DELETE, Op.CONNECT)]
-    network = is_network(calls)
-    files = int((~network).sum())
-    if network.any():
-        calls = np.concatenate([calls[~network], tidy_connections(calls[network], records)])
-    labels, names = label_calls(calls, records)
-    kept = np.ones(len(calls), bool)
-    kept[:files] = ~surplus_closes(calls[:files], labels[:files])
-
+    holds = records[has_op(records, Op.HOLD)]
+    calls, labels, names = _calls(records)
     bursts = find_bursts(records)
+    # A long log takes gigabytes, so each array goes as soon as it has served.
+    del records
     bursts["offset"] = -1
-    labels = np.concatenate([np.full(len(bursts), len(names)), labels[kept]])
-    rows = np.concatenate([bursts, calls[kept]])
+    labels = np.concatenate([np.full(len(bursts), len(names), np.int32), labels])
+    rows = np.concatenate([bursts, calls])
     del bursts, calls
     _clip(rows, start, end)
     order = np.flatnonzero(rows["dur"] >= 0)
     order = order[np.argsort(rows["t"][order], kind="stable")]
-    rows, labels = rows[order], labels[order]
+    for field in RECORD.names or ():
+        rows[field][: len(order)] = rows[field][order]
+    rows, labels = rows[: len(order)], labels[order]
+    del order
 
-    cuts = close_holds(rows, records[has_op(records, Op.HOLD)])
+    cuts = close_holds(rows, holds)
     threads, tids = pd.factorize(rows["tid"])
     columns = {
         "t_ns": rows["t"] - start,
@@ -63,8 +62,22 @@ def decode(records: Records, start: int, end: int, app: str, meta: Meta) -> tupl
         "amount": rows["amount"].copy(),
         "offset": rows["offset"].copy(),
     }
+    del rows
     duration = int(cuts.close(np.array([end]))[0]) - start
     return make_trace(columns, replace(meta, duration_ns=duration)), cuts
+
+
+def _calls(records: Records) -> tuple[Records, NDArray[np.int32], list[str]]:
+    """The calls that become rows, and for each an index into the list of labels."""
+    calls = records[has_op(records, Op.OPEN, Op.READ, Op.WRITE, Op.SYNC, Op.CLOSE, Op.DELETE, Op.CONNECT)]
+    network = is_network(calls)
+    files = int((~network).sum())
+    if network.any():
+        calls = np.concatenate([calls[~network], tidy_connections(calls[network], records)])
+    labels, names = label_calls(calls, records)
+    kept = np.ones(len(calls), bool)
+    kept[:files] = ~surplus_closes(calls[:files], labels[:files])
+    return calls[kept], labels[kept].astype(np.int32), names
 
 
 def _clip(rows: Records, start: int, end: int) -> None:

@@ -1,6 +1,6 @@
 /* Hooks on files and sockets. A call that is not recorded stays part of the burst. */
 
-enum { MSG_PEEK = 2, MSG_ERRQUEUE = 0x2000, F_GETFL = 3, O_DSYNC = 0x1000, EINPROGRESS = 115 };
+enum { MSG_PEEK = 2, MSG_ERRQUEUE = 0x2000, F_GETFL = 3, O_DSYNC = 0x1000, O_SYNC = 0x101000, EINPROGRESS = 115 };
 /* Work between a poll and a receive up to this long is the event loop finding the socket. */
 #define DISPATCH_NS 500000
 
@@ -31,7 +31,7 @@ static void take_out(Call *call, int arrives, i64 *t, i64 *dur) {
 static void record(Call *call, int op, i64 resource, int arrives) {
   i64 t, dur;
   take_out(call, arrives, &t, &dur);
-  emit_call(call, op, t, dur, resource, 0, -1);
+  emit_call(call, op, t, dur, resource, call->variant == DATA_ONLY, -1);
 }
 
 /* Where `amount` bytes were that the call has just moved, given the position after them or -1. */
@@ -79,9 +79,10 @@ static long on_transfer(Call *call) {
   }
   i64 end = variant & POSITIONED && call->a[3] >= 0 ? call->a[3] + amount : -1;
   emit_call(call, op, t, dur, resource, amount, offset_of(fd, resource, amount, end));
-  if (writes && !is_network(resource) && dur > TOO_SHORT_TO_SLEEP_NS &&
-      sys(fcntl, fd, F_GETFL, 0, 0) & O_DSYNC)
-    emit_call(call, OP_SYNC, t + dur, 0, resource, 0, -1);
+  if (writes && !is_network(resource) && dur > TOO_SHORT_TO_SLEEP_NS) {
+    int sync = sys(fcntl, fd, F_GETFL, 0, 0) & O_SYNC;
+    if (sync) emit_call(call, OP_SYNC, t + dur, 0, resource, sync == O_DSYNC, -1);
+  }
   return result;
 }
 

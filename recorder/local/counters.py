@@ -44,7 +44,7 @@ def gap_notes(unseen: Bytes, seen: Bytes, mapped: int, programs: int) -> list[st
     ]
     if mapped > max(LARGE_MAPPED_BYTES + LIBRARY_BYTES_A_PROGRAM * programs, LARGE_SHARE * sum(seen)):
         notes.append(
-            f"The program touched {format_bytes(mapped)} of mapped files, its libraries included. "
+            f"The program touched {format_bytes(mapped)} of mapped files, libraries and shared memory. "
             "The trace holds that as CPU, not as reads or writes."
         )
     return notes

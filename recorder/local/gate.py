@@ -22,6 +22,7 @@ from tracemix.recorder.local.counters import Bytes, io_of
 from tracemix.recorder.local.shared_log import SharedLog, own_path
 
 ENTER_TIMEOUT_S = 60
+_ENTRY_ERRORS: tuple[type[Exception], ...] = (*FRIDA_ERRORS, psutil.Error, OSError)
 _ARRIVAL = struct.Struct("qq")
 
 
@@ -99,7 +100,7 @@ class Gate:
             before = io_of(pid)
             try:
                 self._enter(pid)
-            except (*FRIDA_ERRORS, psutil.Error, OSError) as error:
+            except _ENTRY_ERRORS as error:
                 hold.failure = describe(error)
                 hold.survived = not select.select([connection], [], [], 0.05)[0]
                 if hold is self.holds[0]:

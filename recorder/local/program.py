@@ -149,7 +149,7 @@ def _recording(ended: _Ended, holds: list[Hold], shared: SharedLog, app: str) ->
 
     birth = make_records(Op.WOKE, tid=ended.pid, t=ended.start)
     meta = Meta(sources=WORK_SOURCES, device=_computer(), origin="tracemix record", notes=notes)
-    trace, cuts = decode(np.concatenate([birth, logged, outside]), ended.start, end, app, meta)
+    trace, cuts = decode(shared.take(birth, outside), ended.start, end, app, meta)
     first_cut = cuts.total_ns(before=holds[0].released)
     zero = ended.start + first_cut - (boot_ns() - time.monotonic_ns())
     return Recording(trace.with_meta(details=details | {"cut_ns": cuts.total_ns() - first_cut}), ended.exit_code, zero)

@@ -25,7 +25,7 @@ class SharedLog:
         self.capacity = capacity
         self._fd = os.memfd_create("tracemix-log")
         os.ftruncate(self._fd, HEADER_BYTES + capacity * RECORD.itemsize)
-        memory = mmap.mmap(self._fd, 0)
+        memory = self._memory = mmap.mmap(self._fd, 0)
         self._header = np.frombuffer(memory, HEADER, 1)
         self._records = np.frombuffer(memory, RECORD, capacity, HEADER_BYTES)
         self.path = own_path(self._fd)
@@ -35,6 +35,12 @@ class SharedLog:
 
     def records(self) -> Records:
         return self._records[: self.counter("head")]
+
+    def take(self, before: Records, after: Records) -> Records:
+        """The records between others, giving back the log's own memory."""
+        records = np.concatenate([before, self.records(), after])
+        self._memory.madvise(mmap.MADV_REMOVE)
+        return records
 
     def is_mapped_by(self, pid: int) -> bool:
         with suppress(OSError):

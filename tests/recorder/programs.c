@@ -41,6 +41,7 @@ static void files(void) {
   pwrite(copy, buffer, 30, 1000);
   writev(copy, (struct iovec[]){{buffer, 1}, {buffer, 2}}, 2);
   fsync(copy);
+  fdatasync(copy);
   lseek(copy, 10, SEEK_SET);
   read(copy, buffer, 5);
   pread(copy, buffer, 50, 1020);

@@ -31,6 +31,7 @@ def test_file_calls_have_real_offsets_and_pipes_and_devices_are_absent(recorded)
         ("write", "a.db", 30, 1000),
         ("write", "a.db", 3, 120),
         ("sync", "a.db", 0, -1),
+        ("sync", "a.db", 1, -1),
         ("read", "a.db", 5, 10),
         ("read", "a.db", 10, 1020),
         ("open", "b.txt", 0, -1),
