@@ -68,13 +68,19 @@ def config(duration_ms: int | None, most_bytes: int, offered: frozenset[str], *,
     return bytes(trace.SerializeToString())
 
 
+def output(setup: Setup, path: str) -> tuple[str, str]:
+    """Perfetto's `-o`, and where its standard output must be copied, so that the trace ends up in `path`."""
+    return ("-", path) if setup.pipes_perfetto else (path, "/dev/null")
+
+
 def trial(phone: Phone, setup: Setup) -> frozenset[str]:
     """Which of `cpu`, `file_write` and `file_sync` a short trace shows of a shell that writes and syncs a file."""
     path = phone.changes.temporary(f"{setup.remote_perfetto}-trial")
     scratch = phone.changes.temporary(f"{setup.remote}-trial")
+    target, copy = output(setup, path)
     phone.script(
-        f"while echo x >{scratch}; do fsync {scratch}; sleep 0.1; done >/dev/null 2>&1 & "
-        f"timeout 20 perfetto -c - -o {path}; kill $!",
+        f"while echo x >{scratch}; do dd if=/dev/null of={scratch} conv=fsync; sleep 0.1; done >/dev/null 2>&1 & "
+        f"timeout 20 perfetto -c - -o {target} | cat >{copy}; kill $!",
         stdin=config(_TRIAL_MS, 1 << 26, frozenset()),
     )
     if not phone.exists(path):
@@ -86,7 +92,7 @@ def trial(phone: Phone, setup: Setup) -> frozenset[str]:
         except UserError:
             return frozenset()
     rows = sources[0].trace.actions
-    own = rows[(rows["kind"] == "cpu") | rows["thread"].str.startswith(("sh-", "fsync-"))]
+    own = rows[(rows["kind"] == "cpu") | rows["thread"].str.startswith(("sh-", "dd-"))]
     return frozenset(map(str, own["kind"].unique()))
 
 

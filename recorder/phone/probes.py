@@ -116,7 +116,8 @@ def find_sources(phone: Phone, setup: Setup, offer: Offer) -> None:
 
 
 def _try_perfetto(phone: Phone, setup: Setup, offer: Offer) -> frozenset[str]:
-    if not abilities.has_command(phone, "perfetto"):
+    # Android 9 has Perfetto, but its shell may neither stop a trace nor delete it.
+    if phone.api < 29 or not abilities.has_command(phone, "perfetto"):
         return frozenset()
     switch = "persist.traced.enable"
     if phone.api < 30 and (before := phone.properties.get(switch, "")) != "1":
@@ -128,6 +129,8 @@ def _try_perfetto(phone: Phone, setup: Setup, offer: Offer) -> frozenset[str]:
     offer.promise(" ".join(setup.perfetto_kinds), "exact", "Perfetto")
     setup.cores = perfetto.core_sizes(phone)
     offered = abilities.perfetto_sources(phone)
+    if phone.api < 33:
+        offered -= {"linux.sys_stats"}  # it cannot poll frequencies yet, and divides by their period of zero
     if perfetto.PACKETS in offered:
         offer.promise("net_send net_recv", "exact", "Perfetto")
     if perfetto.FRAMES in offered:

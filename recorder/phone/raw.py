@@ -46,7 +46,13 @@ class Setup:
 
     @property
     def remote_perfetto(self) -> str:
-        return f"/data/misc/perfetto-traces/tracemix-{self.token}"
+        folder = "/data/local/tmp" if self.pipes_perfetto else "/data/misc/perfetto-traces"
+        return f"{folder}/tracemix-{self.token}"
+
+    @property
+    def pipes_perfetto(self) -> bool:
+        """Perfetto may write files only in its own folder, from which Android 10's shell may not delete them."""
+        return self.device.get("api") == 29
 
     @property
     def app_uids(self) -> list[int]:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tracemix.device.shell import Command, quote
+from tracemix.recorder.phone import perfetto
 from tracemix.recorder.phone.raw import SAMPLES, Setup
 
 # Without a duration, the script ends this long after the computer last fetched from it.
@@ -84,11 +85,11 @@ mark done
 rm pid
 """
 _START_PERFETTO = """\
-cat config | perfetto -c - -o {path} >/dev/null 2>&1 &
-tracer=$!
+{{ cat config | perfetto -c - -o {target} & echo $! >tracer; }} | cat >{copy} &
+copier=$!
 for _ in 1 2 3 4 5 6 7 8 9 10; do [ -e {path} ] && break; sleep 0.3; done
 sleep 1"""
-_STOP_PERFETTO = "kill -TERM $tracer; wait $tracer"
+_STOP_PERFETTO = "kill -TERM $(cat tracer); wait $copier"
 
 
 def sampler_script(setup: Setup, probes: Sequence[Probe], history_from: int, undo: Sequence[Command]) -> str:
@@ -96,6 +97,8 @@ def sampler_script(setup: Setup, probes: Sequence[Probe], history_from: int, und
         is_over = f"{{ read alive _ <alive && (( ${{up%.*}} - ${{alive%.*}} > {PATIENCE_S} )); }}"
     else:
         is_over = f"(( now - began >= {-(-setup.duration_ns // 10**7)} ))"
+    target, copy = perfetto.output(setup, setup.remote_perfetto)
+    start_perfetto = _START_PERFETTO.format(path=setup.remote_perfetto, target=target, copy=copy)
     timed = [probe for probe in probes if probe.period_s]
     return _SCRIPT.format(
         remote=setup.remote,
@@ -104,7 +107,7 @@ def sampler_script(setup: Setup, probes: Sequence[Probe], history_from: int, und
         history_from=history_from,
         pause_s=0.25 if setup.unplugged else 0.1,
         probes="\n".join(f"probe_{probe.name}() {{\n  {probe.text}\n}}" for probe in probes),
-        start_perfetto=_START_PERFETTO.format(path=setup.remote_perfetto) if setup.has_perfetto else "",
+        start_perfetto=start_perfetto if setup.has_perfetto else "",
         stop_perfetto=_STOP_PERFETTO if setup.has_perfetto else "",
         logs=" ".join(probe.name for probe in probes if not probe.is_counter),
         counters=" ".join(probe.name for probe in probes if probe.is_counter),

@@ -31,6 +31,23 @@ def test_a_scripted_app_with_real_perfetto(make_scene, cli):
     scene.assert_as_found()
 
 
+def test_android_10_keeps_no_perfetto_file(make_scene, cli):
+    scene = make_scene(api=29, perfetto=True)
+    work, truth = scene.start_scripted(), {}
+    totals = scene.record(cli, lambda: truth.update(work()), APP).json["totals"]
+    assert {totals[kind]["quality"] for kind in ("cpu", "file_write", "file_sync")} == {"exact"}
+    assert totals["file_write"]["amount"] == pytest.approx(truth["written"], rel=0.01)
+    assert totals["file_sync"]["count"] == truth["syncs"]
+    scene.assert_as_found()
+
+
+def test_android_9s_perfetto_is_left_alone(make_scene, cli):
+    scene = make_scene(api=28, perfetto=True)
+    assert scene.record(cli, lambda: None, APP, "--duration", "1s").json["totals"]["cpu"]["quality"] == "sampled"
+    assert not any("setprop" in line for line in scene.standin.calls)
+    scene.assert_as_found()
+
+
 def test_an_old_phone_without_perfetto_is_sampled(make_scene, cli):
     scene = make_scene(api=26)
     accounts, app, truth, true_edges = scene.accounts, scene.app, {}, {}

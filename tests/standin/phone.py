@@ -75,6 +75,10 @@ class Standin:
 
     def boot(self):
         self.machine.boot()
+        if self.android.api < 30:
+            self.path("/system/bin/fsync").unlink(missing_ok=True)
+            # SELinux lets the shell delete nothing here, so nothing may be put here.
+            self.path("/data/misc/perfetto-traces").chmod(0o751)
         self.wifi.join()
         if self._with_perfetto:
             self._perfetto = Perfetto(self.machine)
