@@ -97,6 +97,11 @@ def test_a_refused_grant_and_a_plan_of_another_version(phone, refusal, monkeypat
     assert "version" in refusal(WORK)
 
 
+def test_a_screen_that_fails_before_time_zero_is_named(phone, refusal):
+    phone.before("-a replay", phone.android.admins.clear)
+    assert "screen did not follow the plan" in refusal(WORK)
+
+
 def test_a_network_change_fails_the_run(phone, tmp_path):
     def change():
         await_time_zero(phone)

@@ -162,8 +162,8 @@ class Replay:
             listener(self._app.package, kind, begins)
 
     def _finish(self, state, message):
-        if self._zero is not None:
-            write(self._folder / "phone.json", self._report())
+        unbegun = {"readings": [], "asleep_ns": None, "network": {"type": "none"}}
+        write(self._folder / "phone.json", unbegun if self._zero is None else self._report())
         status = {"state": state, "pid": self._pid}
         if state == "failed":
             status |= {"error": self._error or ("storage_full" if "No space" in message else "engine")}
