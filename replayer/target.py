@@ -14,6 +14,10 @@ ENGINE_LOG = "log.bin"
 TARGET_FACTS = "target.json"
 HOST_REPORT = "host.json"
 
+PULSE_NS = 10**9
+# What both pulses add to a run: the engine rests for two seconds on each side of one.
+PULSES_S = 2 * (PULSE_NS / 1e9 + 4)
+
 
 @dataclass(frozen=True)
 class Needs:

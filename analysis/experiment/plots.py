@@ -54,7 +54,7 @@ def _course(axes: Axes, series: Series) -> None:
     for index, by_round in enumerate(series.values()):
         dashes = DASHES[index % len(DASHES)]
         axes.plot(list(by_round), list(by_round.values()), dashes, marker=".", color=_colour(index), linewidth=0.8)
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
 
 
 def _savings(axes: Axes, variants: Sequence[str], compared: Rows) -> None:
@@ -68,8 +68,9 @@ def _savings(axes: Axes, variants: Sequence[str], compared: Rows) -> None:
         )
     if shown:
         axes.axvline(0, color=GREY, linewidth=0.7)
+        axes.xaxis.set_major_locator(MaxNLocator(5))
     else:
+        axes.set_xticks([])
         say(axes, "no interval")
     axes.set(xlabel="Saving (%)", ylim=(len(variants) - 0.5, -0.5), yticks=[])
     axes.spines["left"].set_visible(False)
-    axes.xaxis.set_major_locator(MaxNLocator(5))

@@ -41,9 +41,9 @@ class Lab:
         if self.meter == "gauge":
             step_uah = self.step_joules / VOLTS / 3600 * 1e6
             # The run begins anywhere between two of the counter's steps.
-            lead_s = random.uniform(0, 10 * self.step_joules)
-            readings = gauge_readings(lead_s + self.seconds + 30, watts, step_uah, every_s=20, volts=VOLTS)
-            return gauge_energy([{**r, "t_ns": r["t_ns"] - int(lead_s * 1e9)} for r in readings], window)
+            every_s, skipped = self.seconds / 60, int(random.integers(10, 40))
+            readings = gauge_readings(skipped * every_s + self.seconds, watts, step_uah, every_s, volts=VOLTS)[skipped:]
+            return gauge_energy([{**r, "t_ns": r["t_ns"] - readings[0]["t_ns"]} for r in readings], window)
         t_s = np.arange(0, self.seconds + 2, 0.1)
         samples = np.round((watts + random.normal(0, 0.15, len(t_s))) / 0.01) * 0.01
         return run_log_energy(PowerSeries(t_s, samples), {}, window, offset_s=1.0)

@@ -1,6 +1,5 @@
 """Real experiments on this computer."""
 
-import json
 import sys
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import tracemix
 from tests.experiments.support import on_computer, runs_of, switch
 from tests.phone.support import MS, row
 from tracemix.analysis.experiment import report
+from tracemix.experiments import trial
 from tracemix.experiments.journal import open_journal
 
 
@@ -114,21 +114,19 @@ def test_an_outside_meter_gives_each_runs_joules_and_a_stale_log_is_never_used(r
     monkeypatch.setattr("tracemix.api.replay.PULSE_NS", 200 * MS)
     script = f"{sys.executable} {Path(__file__).with_name('fake_meter.py')}"
     stop = f"{script} out/runs/$TRACEMIX_RUN meter.csv $(test -e on && echo 0.9 || echo 1)"
-    file = on_computer(
-        tmp_path, device={"meter": {"start": "true", "stop": stop, "log": "meter.csv"}}, variants=switch()
-    )
+    device = {"meter": {"start": "true", "stop": stop, "log": "meter.csv"}}
+    file = on_computer(tmp_path, device=device, variants=switch(), warmup=1)
     (tmp_path / "meter.csv").write_text("mine")
     assert "exists before the meter was started" in run(file).err
     assert (tmp_path / "meter.csv").read_text() == "mine"
     (tmp_path / "meter.csv").unlink()
-    assert run(file).code == 0
-    energy = json.loads((tmp_path / "out/results.json").read_text())["comparisons"][0]
-    assert (energy["measure"], energy["baseline_mean"]) == ("log_joules", pytest.approx(1, rel=0.01))
-    assert energy["saving"] == pytest.approx(0.1, abs=0.005)
-    assert len(list((tmp_path / "out/logs").iterdir())) == 4
+    assert run(file, "--pilot-only").code == 0
+    joules = runs_of(tmp_path / "out").set_index("variant")["log_joules"].to_dict()
+    assert joules == pytest.approx({"a": 1, "b": 0.9}, rel=0.005)
+    assert len(list((tmp_path / "out/logs").iterdir())) == 2
 
 
 def test_a_meter_that_writes_nothing_stops_the_warm_up(run, tmp_path, monkeypatch):
-    monkeypatch.setattr("tracemix.api.replay.PULSE_NS", 10 * MS)
+    monkeypatch.setattr(trial, "replay", lambda *args, **options: tracemix.replay(*args, **options | {"pulse": False}))
     done = run(on_computer(tmp_path, device={"meter": {"start": "true", "stop": "true"}}, warmup=1))
     assert (done.code, "gave no log_joules" in done.err) == (1, True), done.err

@@ -16,9 +16,10 @@ from tracemix.experiments.journal import Journal, Record
 from tracemix.experiments.outline import outline
 from tracemix.experiments.rig import Rig
 from tracemix.experiments.schedule import Slot
-from tracemix.experiments.trial import PULSES_S, Trial
+from tracemix.experiments.trial import Trial
 from tracemix.replayer.drive import computer_awake
 from tracemix.replayer.phone import launch
+from tracemix.replayer.target import PULSES_S
 from tracemix.traces.units import format_duration
 
 log = logging.getLogger("tracemix")

@@ -169,7 +169,7 @@ class Waivers(Settings):
     waive: Checks = ()
 
 
-class Experiment(Waivers):
+class Experiment(Settings):
     workloads: Annotated[tuple[Workload, ...], _entries("trace", "trace"), Field(min_length=1, max_length=MOST_NAMED)]
     variants: Annotated[tuple[Variant, ...], _entries("name", "name"), Field(max_length=MOST_NAMED)]
     devices: Annotated[
@@ -192,6 +192,7 @@ class Experiment(Waivers):
     recharge_below: Share | None = None
     recharge_to: Share = 0.8
     timeout: Annotated[Span, Field(gt=0)] = 600 * SECOND
+    waive: Checks = ()
 
     @property
     def device_names(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
@@ -56,6 +57,7 @@ class Shell:
                 stdout=out,
                 stderr=err,
                 start_new_session=True,  # Ctrl-C is for the experiment, which then ends things in order
+                creationflags=subprocess.CREATE_NEW_PROCESS_GROUP if sys.platform == "win32" else 0,
             )
             try:
                 code = process.wait(self.timeout_s)

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from tracemix.analysis.conditions import readings_of
-from tracemix.api.replay import PULSE_NS, replay
+from tracemix.api.replay import replay
 from tracemix.api.targets import LOCAL
 from tracemix.device import control, state
 from tracemix.device.link import PhoneLost
@@ -24,10 +24,10 @@ from tracemix.experiments.schedule import Slot
 from tracemix.experiments.settings import Verify
 from tracemix.experiments.shell import CommandFailed, outcome
 from tracemix.replayer.phone.run import EARLY_LINK
+from tracemix.replayer.target import PULSES_S
 from tracemix.traces.run import Run
 
 USUAL_BRIGHTNESS = 128
-PULSES_S = 5 * PULSE_NS / 1e9
 
 
 class Trial:
