@@ -9,7 +9,7 @@ import pytest
 
 import tracemix
 from tests.experiments.support import runs_of, written
-from tests.phone.support import TCP, WORK, await_state, meanwhile
+from tests.phone.support import TCP, WORK, await_state, await_time_zero, meanwhile, press_ctrl_c
 from tracemix.device.control import wait_for
 from tracemix.device.phone import open_phone
 from tracemix.experiments import checks, waiting
@@ -93,6 +93,24 @@ def test_usb_power_is_cut_for_each_run_after_recharging_and_a_reboot(phone, cli,
     assert runs["battery_percent"].min() >= 50
     assert phone.android.settings["global"]["boot_count"] == "3"
     assert not (tmp_path / "off").exists()
+
+
+def test_ctrl_c_while_the_power_is_cut_restores_it_and_tears_down(phone, cli, tmp_path):
+    with usb_hub(phone, tmp_path) as device, meanwhile(lambda: (await_time_zero(phone), press_ctrl_c())):
+        variants = {"saver": SAVER["saver"], "stock": None}
+        file = written(tmp_path, devices=device, variants=variants, pilot=2, window="5min")
+        done = cli("experiment", file, "-o", tmp_path / "out")
+    assert done.code == 130, done.err
+    assert (tmp_path / "set-up").exists()
+    assert (phone.android.battery["plugged"], phone.android.settings["global"]["low_power"]) == (True, "0")
+    assert not phone.app.replay.is_alive()
+
+
+def test_battery_saver_may_not_change_between_the_runs_of_a_variant(phone, cli, tmp_path):
+    switch_on = "test ! -e ran || adb shell settings put global low_power 1; touch ran"
+    variants = {"a": {"setup": {"computer": switch_on}, "teardown": "settings put global low_power 0"}, "b": None}
+    done = cli("experiment", written(tmp_path, variants=variants, pilot=2, waive="charging"), "-o", tmp_path / "out")
+    assert (done.code, "check battery_saver" in done.err) == (2, True), done.err
 
 
 def test_checks_stop_a_run_by_name_and_waivers_show(phone, cli, tmp_path):

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
@@ -57,7 +56,7 @@ class Shell:
                 stdout=out,
                 stderr=err,
                 start_new_session=True,  # Ctrl-C is for the experiment, which then ends things in order
-                creationflags=subprocess.CREATE_NEW_PROCESS_GROUP if sys.platform == "win32" else 0,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # the same on Windows
             )
             try:
                 code = process.wait(self.timeout_s)
