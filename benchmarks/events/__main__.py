@@ -13,7 +13,7 @@ from tracemix.traces.table import Trace
 from tracemix.traces.units import SECOND
 
 SILENCES_S = (0.25, 0.5, 1, 2, 3, 5, 10, 20)
-TUNING_SEEDS = {"tuning": (1, 2, 3), "more_tuning": (11, 12, 13)}
+TUNING_SEEDS = {"tuning": (1, 2, 3), "tuning_2": (11, 12, 13), "tuning_3": (21, 22, 23)}
 LOGGED = ("alarm", "job", "foreground", "screen")
 
 
@@ -43,7 +43,7 @@ def score(traces: list[Trace]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.events", description=__doc__)
     parser.add_argument("--seconds", type=float, default=120, help="how long each app runs")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[21, 22, 23], help="for the held-out apps")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[41, 42, 43, 44], help="for the held-out apps")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the recordings there, and use them again")
     parser.add_argument("--only", choices=("sweep", "score"))
     args = parser.parse_args()
