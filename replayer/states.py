@@ -6,12 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from tracemix.errors import UserError
 from tracemix.replayer.groups import NONE, Numbers, Rows, pack, pick, rows_of
 from tracemix.replayer.ordering import Endings
 from tracemix.replayer.steps import ABSOLUTE, MARK, STATE_OFF, STATE_ON, Steps
 from tracemix.replayer.workload import Timeline, Work
 from tracemix.traces.labels import resource_classes
 from tracemix.traces.table import KINDS, MARK_KINDS, STATE_KINDS, Ints, Trace
+
+MOST_TYPES = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +75,8 @@ def _types(trace: Trace, row: Rows) -> tuple[Rows, list[tuple[str, str]]]:
     class_code, classes = pd.factorize(resource_classes(trace))
     number, pairs = pd.factorize(pack(trace.codes("kind")[row], class_code[trace.codes("resource")[row]]))
     names = [(KINDS[pair >> 32], str(classes[pair & 0xFFFFFFFF])) for pair in pairs.tolist()]
+    if len(names) > MOST_TYPES:
+        raise UserError(f"A replay holds at most {MOST_TYPES:,} types of state and mark", "Check the trace's labels.")
     return number.astype(np.int32), [
         (kind, name if re.fullmatch(r"\w{1,40}", name, re.A) else "") for kind, name in names
     ]

@@ -72,7 +72,7 @@ def let_go(run: PhoneRun, stopping: threading.Event) -> bool:
 
 
 def _announce(run: PhoneRun) -> None:
-    lasts_s = SETTLE_S + run.job.details["duration_s"] + MARGIN_S
+    lasts_s = SETTLE_S + run.job.details["duration_s"] + run.job.details["pulses_s"] + MARGIN_S
     run.ends_at = time.monotonic() + lasts_s
     log.info(
         "The run starts in %d s. %s in %s, at %s. Ctrl-C leaves it running, for `tracemix collect`.",

@@ -19,7 +19,7 @@ from tracemix.replayer.phone.facts import CALLED_OFF
 from tracemix.replayer.phone.gaps import gaps
 from tracemix.replayer.phone.install import bundled_version
 from tracemix.replayer.phone.run import KIND, RARE_LOOK_S, PhoneRun
-from tracemix.replayer.target import TARGET_FACTS, Job, Needs, Route
+from tracemix.replayer.target import PULSES_S, TARGET_FACTS, Job, Needs, Route
 from tracemix.traces.outputs import write_json
 from tracemix.traces.units import format_bytes
 
@@ -45,9 +45,9 @@ class Options:
 
 @dataclass(frozen=True)
 class Observer:
-    """Records a run from outside: `begin` is called before its start, and `end` once its results are fetched."""
+    """Records a run from outside. `begin` comes before its start and adds to its plan; `end` once it is fetched."""
 
-    begin: Callable[[PhoneRun], None] = lambda run: None
+    begin: Callable[[PhoneRun], dict[str, int]] = lambda run: {}
     end: Callable[[PhoneRun], None] = lambda run: None
 
 
@@ -114,8 +114,8 @@ class PhoneTarget:
         self._trial.close()
         run = self._write_down(job)
         try:
-            self._observer.begin(run)
-            launch.start(run, job.entries, self._options.network, unplugged=self._options.unplugged)
+            entries = {**job.entries, **self._observer.begin(run)}
+            launch.start(run, entries, self._options.network, unplugged=self._options.unplugged)
         except (TracemixError, KeyboardInterrupt) as error:
             run.close()
             write_json(job.results / TARGET_FACTS, {"faults": [str(error) or CALLED_OFF]})
@@ -138,6 +138,7 @@ class PhoneTarget:
             "id": app.new_job(self._phone, "replay").id,
             "output": str(job.folder.absolute()),
             "duration_s": self._needs.duration_ns / 1e9,
+            "pulses_s": PULSES_S if "pulse_ns" in job.entries else 0,
             "notes": self._notes,
             "adb_reverse": self._options.adb_reverse,
             "host": job.route and asdict(job.route.client),

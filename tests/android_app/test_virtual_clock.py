@@ -82,9 +82,14 @@ def test_a_push_that_never_comes_fails_and_holds_up_no_timer(classes, tmp_path):
     account, log = run_virtually(classes, tmp_path, plan)
     assert log.count_by_kind(FAILED) == {"net_recv": 2}
     assert delays_ms(log, "periodic").max() <= 50
-    # A socket's time-out stops in suspend, so each loss may be noticed one 5 s wait late, with the phone awake.
-    assert log.end_ns <= (400 + 10 + 5.1) * S
-    assert account["added_awake_ns"] <= 2 * 5.1 * S
+    assert log.end_ns <= (400 + 10.3) * S
+    assert account["added_awake_ns"] <= S
+
+
+def test_a_run_of_pushes_alone_has_no_alarm_after_each(replay):
+    pushes = [row("net_recv", 60_000 * n, 0, "tcp/c1", 100, anchor="push", sequence=n) for n in range(1, 11)]
+    _, account = replay(trace_of(pushes), cpu="time")
+    assert account["engine"]["alarms"] == 1
 
 
 def test_a_slow_reply_is_awaited_asleep(replay):

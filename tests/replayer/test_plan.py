@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from tests.replayer.decode import _numbers, decode
 from tests.replayer.traces import cpu, row, tangled_traces
 from tests.traces.make import MS, S, trace_of
+from tracemix.errors import UserError
 from tracemix.replayer.connections import MOST_LEFT_OPEN
 from tracemix.replayer.plan import make_plan
 from tracemix.replayer.steps import PUSH, STATE_OFF, varints
@@ -180,3 +181,8 @@ def test_connections_past_a_phones_limit_are_opened_and_closed_in_the_run():
     assert len(plan.entries["connection_open"]) == MOST_LEFT_OPEN
     assert plan.workload.actions.kind.value_counts()[["net_connect", "net_close"]].tolist() == [40, 40]
     assert "adds 40 connects" in plan.workload.meta.notes[-1]
+
+
+def test_more_types_of_state_than_the_plan_can_name_are_refused():
+    with pytest.raises(UserError, match="1,000 types"):
+        make_plan(trace_of([row(0, "sensor", f"type{n}/s1", dur=1) for n in range(1001)]))

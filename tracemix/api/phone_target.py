@@ -13,11 +13,14 @@ from tracemix.replayer.phone.install import PACKAGE
 from tracemix.replayer.phone.run import PhoneRun
 from tracemix.replayer.phone.target import Observer, Options, PhoneTarget
 from tracemix.replayer.target import Target
+from tracemix.traces.units import SECOND
 
 log = logging.getLogger("tracemix")
 
 # Beyond the run's own length: making dummy files, waiting for the cable, and a phone that falls behind.
 _RECORDING_SPARE_S = 1200
+# Long enough for a reading of the storage counter to fall between the dummy files and time zero.
+_STORAGE_SAMPLE_NS = 7 * SECOND
 
 
 @contextmanager
@@ -33,12 +36,14 @@ def raw_recording(run: PhoneRun) -> Path:
     return run.job.folder / "recording"
 
 
-def _begin_recording(run: PhoneRun) -> None:
+def _begin_recording(run: PhoneRun) -> dict[str, int]:
     from tracemix.recorder.phone.session import start_recording
 
     raw_recording(run).mkdir()
     longest_ns = round((1.5 * run.job.details["duration_s"] + _RECORDING_SPARE_S) * 1e9)
-    start_recording(run.phone, [PACKAGE], raw_recording(run), longest_ns=longest_ns, unplugged=run.job.detached)
+    unplugged = run.job.detached
+    setup = start_recording(run.phone, [PACKAGE], raw_recording(run), longest_ns=longest_ns, unplugged=unplugged).setup
+    return {} if unplugged or "file_write" in setup.perfetto_kinds else {"rest_ns": _STORAGE_SAMPLE_NS}
 
 
 def end_recording(run: PhoneRun, results: Path) -> None:

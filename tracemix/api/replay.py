@@ -21,7 +21,7 @@ from tracemix.replayer.plan_file import PLAN_VERSION
 from tracemix.replayer.rehearsal import rehearsal_entries
 from tracemix.replayer.results import STEP_ROWS, conclude, read_results
 from tracemix.replayer.speed import reference_speed
-from tracemix.replayer.target import Target
+from tracemix.replayer.target import PULSE_NS, Target
 from tracemix.replayer.workload import Timing
 from tracemix.traces.file import read_trace, trace_hash, write_trace
 from tracemix.traces.outputs import PathLike, check_output_folder, output_folder
@@ -29,11 +29,9 @@ from tracemix.traces.run import OBSERVED, REPLAYED, WORKLOAD, Run, read_run, wri
 from tracemix.traces.scaling import parse_scale
 from tracemix.traces.settings import AnyCase, Duration, Number, Settings, check_settings
 from tracemix.traces.table import Trace
-from tracemix.traces.units import SECOND, format_duration
+from tracemix.traces.units import format_duration
 
 log = logging.getLogger("tracemix")
-
-PULSE_NS = SECOND
 
 
 class _Options(Settings):
@@ -158,7 +156,7 @@ def finish_run(folder: Path) -> Run:
     replayed, summary = conclude(results, read_run(folder).summary, workload)
     write_trace(replayed, folder / REPLAYED)
     if "zero_ns" in left.engine:
-        observed = observed_between(results, left.engine["zero_ns"], replayed.meta.duration_ns)
+        observed = observed_between(results, replayed, left.engine["prepared_ns"], left.engine["zero_ns"])
         if observed is not None:
             write_trace(observed, folder / OBSERVED)
     run = write_run(folder, summary)

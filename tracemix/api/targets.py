@@ -15,7 +15,7 @@ from tracemix.replayer.target import Target
 from tracemix.traces.events import with_sequences
 from tracemix.traces.file import read_trace, write_trace
 from tracemix.traces.labels import anonymise
-from tracemix.traces.table import STATE_KINDS, Trace, make_trace
+from tracemix.traces.table import BYTE_KINDS, STATE_KINDS, Trace, make_trace
 
 LOCAL = "local"
 RESULTS = "results"
@@ -71,18 +71,37 @@ def keep_recording(trace: Trace, zero_ns: int, results: Path) -> None:
     write_trace(anonymise(trace).with_meta(details={"zero_ns": zero_ns}), results / RECORDING)
 
 
-def observed_between(results: Path, zero_ns: int, duration_ns: int) -> Trace | None:
-    """The part of a kept recording from the run's time zero to its end. Bursts and states are cut at both."""
+def observed_between(results: Path, replayed: Trace, prepared_ns: int, zero_ns: int) -> Trace | None:
+    """The part of a kept recording from the run's time zero to its end. Bursts and states are cut at both.
+
+    The dummy files were complete at `prepared_ns`, which like `zero_ns` is on the engine's clock.
+    """
     if not (results / RECORDING).exists():
         return None
-    whole = read_trace(results / RECORDING)
+    whole, duration_ns = read_trace(results / RECORDING), replayed.meta.duration_ns
+    whole = _without_dummy_writes(whole, replayed, prepared_ns, zero_ns)
     start = whole.ints("t_ns") + (whole.meta.details["zero_ns"] - zero_ns)
     length = whole.ints("dur_ns")
     begin, end = start.clip(0, duration_ns), (start + length).clip(0, duration_ns)
     spread = whole.is_kind("cpu", "frames") | whole.is_sampled()
     inside = (start >= 0) & (start <= duration_ns) | (spread | whole.is_kind(*STATE_KINDS)) & (end > begin)
-    # The engine's traffic outside the run is only a few clock readings, so a network sample at an edge counts whole.
-    share = np.where(spread & ~whole.is_kind("net_send", "net_recv") & (length > 0), (end - begin) / length.clip(1), 1)
+    # Once prepared, the engine moves next to no bytes outside the run, so a sample of bytes at an edge counts whole.
+    share = np.where(spread & ~whole.is_kind(*BYTE_KINDS) & (length > 0), (end - begin) / length.clip(1), 1)
     columns = whole.actions.assign(t_ns=begin, dur_ns=end - begin, amount=np.rint(whole.ints("amount") * share))
     meta = whole.with_meta(duration_ns=duration_ns, details={}).meta
     return with_sequences(make_trace(columns[inside].assign(sequence=-1, anchor=""), meta))
+
+
+def _without_dummy_writes(whole: Trace, replayed: Trace, prepared_ns: int, zero_ns: int) -> Trace:
+    """Drops a sample that holds the dummy files. If it holds writes of the run too, the run's total is unknown."""
+    start = whole.ints("t_ns") + whole.meta.details["zero_ns"]
+    end = start + whole.ints("dur_ns")
+    writes = whole.is_kind("file_write")
+    mixed = writes & whole.is_sampled() & (start < prepared_ns) & (end > zero_ns)
+    if not mixed.any():
+        return whole
+    if not (replayed.is_kind("file_write") & (replayed.ints("t_ns") < end[mixed].max() - zero_ns)).any():
+        return whole.where(~mixed)
+    sources = {kind: source for kind, source in whole.meta.sources.items() if kind != "file_write"}
+    note = "Writes are not recorded: one sample of the phone's storage counter held both the dummy files and the run."
+    return whole.where(~writes).with_meta(sources=sources, notes=[*whole.meta.notes, note])

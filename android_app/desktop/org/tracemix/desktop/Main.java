@@ -16,13 +16,18 @@ public final class Main {
 
     public static void main(String[] args) {
         if (args.length == 1 && args[0].equals("speed")) {
-            System.out.println(Math.round(Speed.measure(new DesktopPlatform(null)::threadCpuNs)));
+            System.out.println(Math.round(Speed.measure(platform(null)::threadCpuNs)));
         } else if (args.length == 4 && args[0].equals("run")) {
             System.exit(run(new File(args[1]), new File(args[2]), new File(args[3])));
         } else {
             System.err.println("usage: speed | run PLAN RESULTS SCRATCH");
             System.exit(2);
         }
+    }
+
+    private static DesktopPlatform platform(File scratch) {
+        boolean windows = System.getProperty("os.name").startsWith("Windows");
+        return windows ? new WindowsPlatform(scratch) : new DesktopPlatform(scratch);
     }
 
     /** Otherwise the first use of a class would read the jar during the run. */
@@ -41,7 +46,7 @@ public final class Main {
     private static int run(File plan, File results, File scratch) {
         try {
             loadClasses();
-            final Engine engine = new Engine(new DesktopPlatform(scratch), Plan.read(plan), results);
+            final Engine engine = new Engine(platform(scratch), Plan.read(plan), results);
             final Object running = new Object();
             // A signal stops the run as the lifeline does, and the process stays until the results are written.
             Runtime.getRuntime().addShutdownHook(new Thread() {

@@ -20,6 +20,7 @@ final class Agenda {
     private long zero;
     private int nextSequence;
     private int strandsLeft;
+    private long lastAnchor;
 
     Agenda(Plan plan) {
         code = plan.bytes("code");
@@ -30,6 +31,9 @@ final class Agenda {
         listening = plan.ints("listening");
         timedSequences = (int) plan.number("timed_sequences");
         strandsLeft = codeOffset.length;
+        for (long anchor : anchors) {
+            lastAnchor = Math.max(lastAnchor, anchor);
+        }
         for (int i = 0; i < POOLED; i++) {
             recycle(new Strand(code));
         }
@@ -48,6 +52,11 @@ final class Agenda {
 
     boolean finished() {
         return strandsLeft == 0;
+    }
+
+    /** When the last sequence is planned to start, be it by the clock or with a push. */
+    long lastAnchor() {
+        return zero + lastAnchor;
     }
 
     long nextTime() {

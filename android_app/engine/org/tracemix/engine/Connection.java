@@ -8,12 +8,11 @@ import java.util.BitSet;
 final class Connection {
     static final int TAG_BYTES = 8;
     static final int DATAGRAM_HEADER_BYTES = 12;
-    /** A socket's time-out stops in suspend, so a long wait looks at the clock this often. */
-    private static final int SLICE_MS = 5_000;
 
     final boolean udp;
     private final Network.Link link;
     private final Clock clock;
+    private final Slices slices;
     private final byte[] tags;
     private final int tagOffset;
     private final BitSet arrived;
@@ -26,10 +25,11 @@ final class Connection {
     long firstArrival;
     long got;
 
-    Connection(Network.Link link, boolean udp, Clock clock, byte[] tags, int index) {
+    Connection(Network.Link link, boolean udp, Clock clock, Slices slices, byte[] tags, int index) {
         this.link = link;
         this.udp = udp;
         this.clock = clock;
+        this.slices = slices;
         this.tags = tags;
         tagOffset = index * TAG_BYTES;
         arrived = udp ? new BitSet() : null;
@@ -112,9 +112,9 @@ final class Connection {
         int most = udp ? room.length : (int) Math.min(room.length, asked - received);
         int count;
         do {
-            long left = (deadline - clock.now()) / Clock.MILLISECOND;
-            count = link.receive(room, 0, most, (int) Math.max(1, Math.min(SLICE_MS, left)));
-            if (count == Network.TIMED_OUT && left <= 1) {
+            int sliceMs = slices.lengthMs(clock.now(), deadline);
+            count = link.receive(room, 0, most, sliceMs);
+            if (count == Network.TIMED_OUT && sliceMs == 1) {
                 throw new SocketTimeoutException(udp ? "a datagram was lost" : "no data came in time");
             }
         } while (count == Network.TIMED_OUT);

@@ -6,6 +6,7 @@ import java.util.concurrent.atomic.AtomicReferenceArray;
 /** A run's connections by number. */
 final class Connections {
     private final Clock clock;
+    private final Slices slices;
     private final byte[] udp;
     private final byte[] tags;
     private final int[] openAtStart;
@@ -13,8 +14,9 @@ final class Connections {
     private Network network;
     private volatile boolean stopped;
 
-    Connections(Clock clock, Plan plan) {
+    Connections(Clock clock, Slices slices, Plan plan) {
         this.clock = clock;
+        this.slices = slices;
         udp = plan.bytes("connection_udp");
         tags = plan.bytes("connection_tags");
         openAtStart = plan.ints("connection_open");
@@ -35,7 +37,8 @@ final class Connections {
     Connection connect(int number, long deadline) throws IOException {
         boolean datagrams = udp[number] != 0;
         int timeoutMs = (int) Math.max(1, (deadline - clock.now()) / Clock.MILLISECOND);
-        open.set(number, new Connection(network.connect(datagrams, timeoutMs), datagrams, clock, tags, number));
+        Network.Link link = network.connect(datagrams, timeoutMs);
+        open.set(number, new Connection(link, datagrams, clock, slices, tags, number));
         if (stopped) {
             close(number);
         }

@@ -84,8 +84,8 @@ final class DummyFiles {
         for (long done = 0; done < size && !stopped; ) {
             done += channel.write(payload.toWrite((int) Math.min(Payload.CHUNK, size - done)));
         }
-        // Otherwise the kernel would write these bytes back during the run. One sync covers many small files.
-        if (size >= Payload.CHUNK) {
+        // Otherwise the kernel would write these bytes back during the run. Only a phone's energy shows small files.
+        if (size >= Payload.CHUNK || size > 0 && platform.canSuspend()) {
             channel.force(true);
         }
         return channel;

@@ -109,7 +109,12 @@ public final class Engine {
             SocketRehearsal.run(new RealClock());
         }
         load.prepare();
+        long prepared = clock.now();
+        result.put("prepared_ns", prepared);
         platform.awaitStart();
+        if (plan.has("rest_ns")) {
+            restUntil(prepared + plan.number("rest_ns"));
+        }
         if (stopped) {
             return;
         }
@@ -136,6 +141,13 @@ public final class Engine {
         }
         if (network != null) {
             measureDrift();
+        }
+    }
+
+    /** Lets a recorder that samples take a reading between the dummy files' writes and time zero. */
+    private void restUntil(long time) {
+        while (!stopped && clock.now() < time) {
+            clock.parkUntil(Math.min(time, clock.now() + LEAD_NS));
         }
     }
 

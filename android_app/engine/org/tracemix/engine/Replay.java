@@ -42,8 +42,9 @@ final class Replay implements Load {
         scheduler = new Scheduler(this, platform.clock(), agenda, wake);
         bursts = new Bursts(platform, plan);
         files = new DummyFiles(platform, plan, rehearsal ? "rehearsal" : "f");
-        connections = new Connections(platform.clock(), plan);
-        states = new States(platform, scheduler, plan);
+        Slices slices = new Slices(platform.canSuspend());
+        connections = new Connections(platform.clock(), slices, plan);
+        states = new States(platform, scheduler, slices, plan);
     }
 
     @Override

@@ -21,7 +21,7 @@ final class Scheduler {
     /** Workers that keep the device awake, and those that wait long for the network. */
     private int busy;
     private int listening;
-    private long lastListenerDeadline;
+    private long lastListenerDeadline = Long.MIN_VALUE;
 
     Scheduler(Replay replay, Clock clock, Agenda agenda, WakePolicy wake) {
         this.replay = replay;
@@ -160,9 +160,21 @@ final class Scheduler {
 
     private void restIfIdle() {
         if (busy == 0 && started && !over) {
-            long next = agenda.nextTime();
-            wake.rest(next == Clock.FOREVER && listening > 0 ? lastListenerDeadline : next);
+            wake.rest(nextNeeded());
         }
+    }
+
+    private long nextNeeded() {
+        long next = agenda.nextTime();
+        if (listening == 0) {
+            return next;
+        }
+        // Data is overdue: stay awake for the moment that its listener needs to notice.
+        if (lastListenerDeadline <= clock.now()) {
+            return lastListenerDeadline;
+        }
+        // One alarm after the last push ends a run whose data never comes. One after each would double the wake-ups.
+        return next != Clock.FOREVER ? next : Math.max(lastListenerDeadline, agenda.lastAnchor() + Patience.FULL);
     }
 
     private boolean isCovered(long time) {

@@ -58,7 +58,7 @@ final class SocketRehearsal {
     }
 
     private Connection request(Network.Link link, boolean udp, boolean wait) throws IOException {
-        Connection connection = new Connection(link, udp, clock, reply, 0);
+        Connection connection = new Connection(link, udp, clock, new Slices(false), reply, 0);
         connection.send(BYTES, payload, new SendWatch());
         if (wait) {
             link.receive(Payload.SINK, 0, BYTES, 1);

@@ -19,7 +19,7 @@ public final class Speed {
         while (threadCpuNs.getAsLong() - start < RAMP_NS) {
             Work.spin(ITERATIONS);
         }
-        // Windows counts CPU time in steps of 16 ms, so a sample runs until the clock has moved.
+        // Some systems count CPU time in steps, so a sample runs until the clock has moved.
         double[] speeds = new double[SAMPLES];
         long before = threadCpuNs.getAsLong();
         for (int i = 0; i < SAMPLES; i++) {

@@ -6,12 +6,14 @@ import java.io.IOException;
 final class States {
     private final Platform platform;
     private final Scheduler scheduler;
+    private final Slices slices;
     private final String[] kinds;
     private final String[] types;
 
-    States(Platform platform, Scheduler scheduler, Plan plan) {
+    States(Platform platform, Scheduler scheduler, Slices slices, Plan plan) {
         this.platform = platform;
         this.scheduler = scheduler;
+        this.slices = slices;
         kinds = plan.text("state_kinds").split(",", -1);
         types = plan.text("state_types").split(",", -1);
     }
@@ -20,6 +22,7 @@ final class States {
         Object handle = platform.beginState(kinds[state], types[state], amount, durationNs);
         if (handle != null && keepsAwake(state)) {
             scheduler.awakeStates(1);
+            slices.awakeUntil(platform.clock().now() + durationNs);
         }
         return handle;
     }
