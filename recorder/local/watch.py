@@ -17,7 +17,8 @@ LOOK_EVERY_S = 0.025
 # Looking takes at most this share of a core, however many threads there are.
 LOOK_SHARE = 0.01
 # Ctrl-C on a terminal has reached the program too, which gets a moment to end in its own way.
-ENDING = ((None, 1.0), (signal.SIGTERM, 3.0), (signal.SIGKILL, 5.0))
+# By name, since Windows has no SIGKILL and must get as far as being told that this needs Linux.
+ENDING = (("", 1.0), ("SIGTERM", 3.0), ("SIGKILL", 5.0))
 LEFTOVER_NOTICE_S = 2.0
 
 
@@ -45,9 +46,9 @@ class Watch:
         except KeyboardInterrupt:
             pass
         try:
-            for number, seconds in ENDING[stop.is_set() :]:
-                if number:
-                    self.family.send(number)
+            for name, seconds in ENDING[stop.is_set() :]:
+                if name:
+                    self.family.send(signal.Signals[name])
                 self._for(seconds)
         except KeyboardInterrupt:
             self.kill()

@@ -1,5 +1,7 @@
 """One module a command, each with `add_arguments(parser)` and `run(args) -> Outcome`."""
 
+import shlex
+import sys
 from argparse import ArgumentParser
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,6 +14,15 @@ class Outcome(NamedTuple):
     data: Mapping[str, Any]
     text: str
     code: int = 0
+
+
+def quoted(word: object) -> str:
+    """`word` as it is typed into this computer's shell."""
+    if sys.platform == "win32":
+        from subprocess import list2cmdline
+
+        return list2cmdline([str(word)])
+    return shlex.quote(str(word))
 
 
 def add_output(

@@ -1,11 +1,10 @@
 """The part of `record` that is about phones."""
 
-import shlex
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from tracemix.commands import Outcome
+from tracemix.commands import Outcome, quoted
 
 
 def add_phone_arguments(parser: ArgumentParser) -> None:
@@ -32,4 +31,4 @@ def run_phone(args: Namespace, packages: Sequence[str]) -> Outcome:
             result, "The phone is recording. Unplug it now, and plug it in afterwards.\nNext: tracemix collect"
         )
     lines = [f"Recorded {len(result):,} actions in {format_duration(result.meta.duration_ns)}.", *result.meta.notes]
-    return Outcome(summary_of(result), "\n".join([*lines, f"Next: tracemix info {shlex.quote(str(args.output))}"]))
+    return Outcome(summary_of(result), "\n".join([*lines, f"Next: tracemix info {quoted(args.output)}"]))

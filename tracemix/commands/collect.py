@@ -1,12 +1,11 @@
 """Fetch an unplugged or interrupted run or recording from a phone."""
 
-import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
 import tracemix
-from tracemix.commands import Outcome, add_output
+from tracemix.commands import Outcome, add_output, quoted
 from tracemix.commands._runs import run_outcome
 
 
@@ -31,4 +30,4 @@ def _outcome(collected: dict[str, Any]) -> Outcome:
     if collected["kind"] == "run":
         return run_outcome(Run(Path(collected["output"]), collected))
     lines = [f"Recorded {collected['actions']:,} actions.", *collected["notes"]]
-    return Outcome(collected, "\n".join([*lines, f"Next: tracemix info {shlex.quote(collected['output'])}"]))
+    return Outcome(collected, "\n".join([*lines, f"Next: tracemix info {quoted(collected['output'])}"]))

@@ -1,10 +1,9 @@
 """Write a trace as CSV, or as JSON for the Perfetto UI."""
 
-import shlex
 from argparse import ArgumentParser, Namespace
 
 import tracemix
-from tracemix.commands import Outcome, add_output
+from tracemix.commands import Outcome, add_output, quoted
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,7 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> Outcome:
     result = tracemix.export(args.trace, args.output, force=args.force)
     following = {
-        "csv": f"after editing it, tracemix import {shlex.quote(result['output'])} -o edited.parquet",
+        "csv": f"after editing it, tracemix import {quoted(result['output'])} -o edited.parquet",
         "json": "open it at https://ui.perfetto.dev",
     }[result["format"]]
     return Outcome(result, f"Wrote {result['actions']:,} actions to {result['output']}\nNext: {following}")

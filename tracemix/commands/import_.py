@@ -4,14 +4,13 @@ Reads Perfetto traces, pcap and pcapng, HAR, strace and MobiGen logs, batterysta
 dumpsys power and location. The format is recognised from the content. Files of one recording merge into one trace.
 """
 
-import shlex
 import textwrap
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
 import tracemix
-from tracemix.commands import Outcome, add_output
+from tracemix.commands import Outcome, add_output, quoted
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -57,7 +56,7 @@ def run(args: Namespace) -> Outcome:
         f"Recorded: {', '.join(trace.meta.sources) or 'nothing'}",
         f"Apps: {', '.join(apps[:5]) or 'none'}{more}",
         f"Wrote {args.output}: {len(trace):,} actions in {format_duration(trace.meta.duration_ns)}.",
-        f"Next: tracemix info {shlex.quote(str(args.output))}",
+        f"Next: tracemix info {quoted(args.output)}",
     ]
     return Outcome(data, "\n".join(lines))
 

@@ -1,10 +1,9 @@
 """Show what a trace holds."""
 
-import shlex
 from argparse import ArgumentParser, Namespace
 
 import tracemix
-from tracemix.commands import Outcome
+from tracemix.commands import Outcome, quoted
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,4 +16,4 @@ def run(args: Namespace) -> Outcome:
 
     info = tracemix.info(args.trace)
     basis = "" if info["basis"] == "trace" else f"This is {BASES[info['basis']]}.\n"
-    return Outcome(info, f"{basis}{description_text(info)}\nNext: tracemix plot {shlex.quote(args.trace)} -o plot.png")
+    return Outcome(info, f"{basis}{description_text(info)}\nNext: tracemix plot {quoted(args.trace)} -o plot.png")

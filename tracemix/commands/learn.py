@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 import tracemix
-from tracemix.commands import Outcome, add_output
+from tracemix.commands import Outcome, add_output, quoted
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -31,6 +31,6 @@ def run(args: Namespace) -> Outcome:
         *model.meta.notes,
         f"Wrote {args.output}: {count:,} episodes in {states} states, from {format_duration(model.meta.duration_ns)} "
         f"of recording, {share:.0%} of it in the foreground.",
-        f"Next: tracemix mix {args.output} --duration 1h --seed 1 -o TRACE (or name it as a trace in a profile)",
+        f"Next: tracemix mix {quoted(args.output)} --duration 1h --seed 1 -o TRACE (or name it in a profile)",
     ]
     return Outcome(data, "\n".join(lines))

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import tracemix
-from tracemix.commands import Outcome, add_output
+from tracemix.commands import Outcome, add_output, quoted
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -40,7 +40,7 @@ def run(args: Namespace) -> Outcome:
         *_table(meta.details["figures"]),
         "",
         f"Wrote {args.output}: {len(cocktail):,} actions in {format_duration(meta.duration_ns)}.",
-        f"Next: tracemix replay {args.output} -o RUN",
+        f"Next: tracemix replay {quoted(args.output)} -o RUN",
     ]
     return Outcome(data, "\n".join(lines))
 

@@ -1,10 +1,9 @@
 """Draw traces: a timeline by resource, anchors and cumulative curves."""
 
-import shlex
 from argparse import ArgumentParser, Namespace
 
 import tracemix
-from tracemix.commands import Outcome, add_output
+from tracemix.commands import Outcome, add_output, quoted
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,6 +14,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> Outcome:
     result = tracemix.plot(args.traces, args.output, labels=args.labels, force=args.force)
-    named = shlex.join(args.traces[:2])
+    named = " ".join(map(quoted, args.traces[:2]))
     following = f"compare {named} -o comparison" if len(args.traces) > 1 else f"export {named} -o trace.json"
     return Outcome(result, f"Wrote {result['output']}\nNext: tracemix {following}")

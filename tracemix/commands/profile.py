@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import tracemix
-from tracemix.commands import Outcome, add_output
+from tracemix.commands import Outcome, add_output, quoted
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -33,6 +33,6 @@ def run(args: Namespace) -> Outcome:
         "",
         *result["notes"],
         f"Wrote {args.output}. Library workloads stand in for the apps: put your own recordings in their place.",
-        f"Next: tracemix mix {args.output} --duration 1h -o TRACE",
+        f"Next: tracemix mix {quoted(args.output)} --duration 1h -o TRACE",
     ]
     return Outcome({"output": args.output, **result}, "\n".join(lines))

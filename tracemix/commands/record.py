@@ -4,13 +4,12 @@ For an app: tracemix record PACKAGE -o TRACE. For a program: tracemix record -o 
 """
 
 import logging
-import shlex
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import Any
 
 import tracemix
-from tracemix.commands import Outcome, add_output
+from tracemix.commands import Outcome, add_output, quoted
 from tracemix.commands._record_phone import add_phone_arguments, run_phone
 from tracemix.errors import UserError
 
@@ -50,7 +49,7 @@ def run(args: Namespace) -> Outcome:
     # Standard output belongs to the program.
     logging.getLogger("tracemix").info(
         f"Recorded {len(trace):,} actions in {format_duration(trace.meta.duration_ns)}.\n"
-        f"Next: tracemix info {shlex.quote(str(args.output))}"
+        f"Next: tracemix info {quoted(args.output)}"
     )
     if args.json:
         print()  # the program's last line may lack its end
