@@ -25,11 +25,6 @@ def keep_screen_state(phone: Phone) -> None:
     phone.changes.on_restore("the screen", _screen_key(state.screen_is_on(phone)), may_fail=True)
 
 
-def set_screen(phone: Phone, on: bool) -> None:
-    keep_screen_state(phone)
-    phone.shell(_screen_key(on))
-
-
 def is_wireless(phone: Phone) -> bool:
     return _is_address(phone.serial)
 
@@ -39,11 +34,6 @@ def drop_link(phone: Phone) -> None:
     for serial, status in attached().items():
         if status == "device" and _is_address(serial) and _is_same(phone, serial):
             phone.client.disconnect(serial)
-
-
-def wait_until_gone(phone: Phone, timeout_s: float | None = None) -> bool:
-    """Wait for the link to end. False if the time ran out."""
-    return wait_for(lambda: not phone.is_connected(), timeout_s)
 
 
 def wait_until_back(phone: Phone, timeout_s: float | None = None) -> bool:

@@ -87,7 +87,8 @@ def test_changes_are_undone_however_the_block_ends(standin, ending):
             inner.changes.put_setting("global", "new_key", "a b")
         assert standin.android.settings["system"]["screen_brightness"] == "10"
         assert "new_key" not in standin.android.settings["global"]
-        control.set_screen(phone, on=False)
+        control.keep_screen_state(phone)
+        phone.shell(control._screen_key(False))
         phone.push(b"x", phone.changes.temporary("/data/local/tmp/x"))
         phone.changes.reverse(4000)
         raise ending
@@ -171,7 +172,7 @@ def test_adb_over_wifi_is_dropped_and_taken_up_again(standin):
     standin.connect_wireless()
     with open_phone() as phone:
         control.drop_link(phone)
-        assert control.wait_until_gone(phone, 10)
+        assert control.wait_for(lambda: not phone.is_connected(), 10)
         assert control.wait_until_back(phone, 10)
         assert phone.shell(["id", "-u"]) == "2000\n"
 
