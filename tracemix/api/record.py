@@ -9,9 +9,9 @@ from tracemix.errors import UserError
 from tracemix.recorder.local import record_program
 from tracemix.replayer.speed import measure_local
 from tracemix.traces.events import with_sequences
-from tracemix.traces.file import write_trace
+from tracemix.traces.file import check_trace_output, write_recording
 from tracemix.traces.labels import anonymise
-from tracemix.traces.outputs import PathLike, check_output
+from tracemix.traces.outputs import PathLike
 from tracemix.traces.table import Trace
 from tracemix.traces.units import parse_duration
 
@@ -41,10 +41,10 @@ def record(
         wrong = "packages" if packages else next(iter(phone_options))
         raise UserError(f"'{wrong}' is not an option for recording a command", "Leave it out, or name an app.")
     if output is not None:
-        check_output(output, force)
+        check_trace_output(output, force)
     trace = _record_command([os.fspath(word) for word in target], duration)
     trace = with_sequences(trace if keep_names else anonymise(trace)).with_meta(cpu_speed=measure_local())
-    return trace if output is None else write_trace(trace, output)
+    return trace if output is None else write_recording(trace, output, force)
 
 
 def _record_command(words: list[str], duration: str | float | None) -> Trace:
