@@ -37,7 +37,7 @@ public final class VirtualStress extends RealClock {
             long next = dispatcher.advance();
             for (StressTally tally; (tally = dispatcher.closedPeriods.poll()) != null; ) {
                 Map<String, Object> record = tally.record();
-                if (++periods % 500 == 0) {
+                if (++periods % 200 == 0) {
                     System.gc();
                     record.put("heap_bytes", Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory());
                 }
