@@ -26,6 +26,8 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 def conditions(summary: Mapping[str, Any]) -> dict[str, Any]:
     """What a run was asked to do and under which conditions, as opposed to its results."""
     network = {**((summary.get("phone") or {}).get("network") or {}), **(summary.get("network") or {})}
+    if isinstance(network.get("host"), Mapping):  # the remote host's report, which is a result
+        del network["host"]
     battery = next(iter(readings_of(summary)), {})
     stated = {
         **{key: summary[key] for key in _STATED if key in summary},

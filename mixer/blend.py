@@ -14,7 +14,7 @@ def blend(traces: dict[str, Trace]) -> tuple[dict[str, Trace], Meta]:
     traces = {name: as_payload(trace) for name, trace in traces.items()}
     speed = _reference_speed(traces)
     notes = [
-        f"{_listed([name for name, trace in traces.items() if note in trace.meta.notes])}: {note}"
+        f"{listed([name for name, trace in traces.items() if note in trace.meta.notes])}: {note}"
         for note in dict.fromkeys(note for trace in traces.values() for note in trace.meta.notes)
     ]
     if not speed and any(trace.is_kind("cpu").any() for trace in traces.values()):
@@ -22,14 +22,14 @@ def blend(traces: dict[str, Trace]) -> tuple[dict[str, Trace], Meta]:
     for runtime, reference in speed.items():
         own = {name: trace.meta.cpu_speed.get(runtime) for name, trace in traces.items()}
         if unknown := [name for name, trace in traces.items() if not own[name] and trace.is_kind("cpu").any()]:
-            notes.append(f"No {runtime} speed is known for {_listed(unknown)}: CPU time is taken as it stands.")
+            notes.append(f"No {runtime} speed is known for {listed(unknown)}: CPU time is taken as it stands.")
         traces = {
             name: scaled(trace, Scale(cpu=(own[name] or reference) / reference)) for name, trace in traces.items()
         }
     sources, lacking = _sources(traces)
     kinds_by_names: dict[str, list[str]] = {}
     for kind, names in lacking.items():
-        kinds_by_names.setdefault(_listed(names), []).append(kind)
+        kinds_by_names.setdefault(listed(names), []).append(kind)
     notes += [
         f"Not recorded for {names}: {', '.join(kinds)}. Those totals cover the other traces only."
         for names, kinds in kinds_by_names.items()
@@ -37,7 +37,7 @@ def blend(traces: dict[str, Trace]) -> tuple[dict[str, Trace], Meta]:
     return traces, Meta(sources=sources, cpu_speed=speed, notes=notes, details={"not_recorded": lacking})
 
 
-def _listed(names: list[str]) -> str:
+def listed(names: list[str]) -> str:
     return ", ".join(names) if len(names) <= 5 else f"{', '.join(names[:4])} and {len(names) - 4} more"
 
 

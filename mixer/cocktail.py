@@ -8,7 +8,7 @@ import numpy as np
 
 from tracemix.errors import UserError
 from tracemix.mixer.arrays import Array, Columns, generator, stack, take
-from tracemix.mixer.blend import blend, mean_brightness
+from tracemix.mixer.blend import blend, listed, mean_brightness
 from tracemix.mixer.copies import background_copies, check_copies, foreground_copies
 from tracemix.mixer.figures import Figure, background_figure, screen_figures
 from tracemix.mixer.ingredient import Ingredient, prepare
@@ -24,6 +24,7 @@ from tracemix.traces.units import SECOND
 
 MOST_STANDING_COPIES = 250
 """With more copies, or in over an hour, so many connections would wait unused that routers drop them."""
+_WHY_UNUSED = "no time in front, and no background sequence within this duration."
 _NO_VISITS = (np.zeros(0, np.int64), np.zeros(0, np.int64))
 
 
@@ -62,7 +63,7 @@ def mix_traces(recipe: Recipe, traces: dict[str, Trace]) -> Trace:
         meta,
         duration_ns=recipe.duration_ns,
         sources=meta.sources | sources_for(("screen", "foreground"), Source("profile")),
-        notes=meta.notes + [f"{name} adds no actions: it has no share, or no background." for name in unused],
+        notes=meta.notes + ([f"No actions come from {listed(unused)}: {_WHY_UNUSED}"] if unused else []),
         details=meta.details | {"figures": [asdict(replace(f, app=labels.get(f.app, ""))) for f in figures]},
     )
     return Trace(poured.actions, meta)

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import secrets
+import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -12,8 +14,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tracemix.errors import UserError
-from tracemix.traces.outputs import PathLike, whole_file
+from tracemix.errors import RunError, UserError
+from tracemix.traces.outputs import PathLike, check_output, whole_file
 from tracemix.traces.table import (
     COLUMNS,
     NUMBER_DEFAULTS,
@@ -28,6 +30,7 @@ from tracemix.traces.table import (
 
 FORMAT_VERSION = 1
 METADATA_KEY = b"tracemix"
+_OTHER_SUFFIXES = (".csv", ".json", ".yaml", ".yml")
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 _TYPES = {**dict.fromkeys(NUMBER_DEFAULTS, pa.int64()), "sequence": pa.int32(), **dict.fromkeys(TEXT_DEFAULTS, _TEXT)}
 SCHEMA = pa.schema([(name, _TYPES[name]) for name in COLUMNS])
@@ -52,17 +55,37 @@ def check_version(found: int, known: int, what: str) -> None:
         )
 
 
-def write_trace(trace: Trace, path: PathLike) -> Trace:
-    """Write `trace`, replacing `path`, and return it with its path."""
-    write_slices([trace.actions], trace.meta, path)
+def check_trace_output(path: PathLike, force: bool) -> Path:
+    """Check, before work starts, that a trace can be written at `path`, and will not pass for another format."""
+    path = check_output(path, force)
+    if path.suffix.lower() in _OTHER_SUFFIXES:
+        raise UserError(
+            f"A trace is a Parquet file, so {path} would be a misleading name",
+            "End its name in .parquet. `tracemix export` turns a trace into CSV or JSON.",
+        )
+    return path
+
+
+def write_trace(trace: Trace, path: PathLike, force: bool = True) -> Trace:
+    """Write `trace`, and return it with its path. With `force`, it replaces a file at `path`."""
+    write_slices([trace.actions], trace.meta, path, force)
     return replace(trace, path=Path(path))
 
 
-def write_slices(slices: Iterable[pd.DataFrame], meta: Meta, path: PathLike) -> None:
+def write_recording(trace: Trace, path: PathLike, force: bool) -> Trace:
+    """Write a trace that cannot be made again. Where `path` fails, it is kept in the folder for temporary files."""
+    try:
+        return write_trace(trace, path, force)
+    except OSError as error:
+        spare = write_trace(trace, Path(tempfile.gettempdir(), f"tracemix-{secrets.token_hex(4)}.parquet"), False)
+        raise RunError(f"{path}: {error.strerror or error}", f"The recording is in {spare.path}: move it.") from None
+
+
+def write_slices(slices: Iterable[pd.DataFrame], meta: Meta, path: PathLike, force: bool = True) -> None:
     """Write a trace from consecutive slices of its rows, for one that is too large to hold twice."""
     schema = SCHEMA.with_metadata({METADATA_KEY: json.dumps(meta_to_json(meta), default=lambda number: number.item())})
     with (
-        whole_file(path) as partial,
+        whole_file(path, force) as partial,
         pq.ParquetWriter(
             partial,
             schema,
@@ -89,11 +112,23 @@ def _used_names(column: "pd.Series[Any]") -> Any:
     return pa.DictionaryArray.from_arrays(codes.astype("int32"), pa.array(column.cat.categories[used], pa.string()))
 
 
+def is_parquet(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1"
+
+
 def read_trace(path: PathLike, columns: Sequence[str] | None = None) -> Trace:
     """Read a trace. With `columns`, its table holds only those."""
     path = Path(path)
     if not path.is_file():
         raise UserError(f"There is no trace file {path}", "Check the path.")
+    if not is_parquet(path):
+        raise UserError(
+            f"{path} is damaged or is not a trace: it is no Parquet file",
+            f"For a CSV or another tool's recording, first run: tracemix import {path} -o TRACE",
+        )
     try:
         with pq.ParquetFile(path, read_dictionary=list(TEXT_DEFAULTS), page_checksum_verification=True) as file:
             stored = (file.schema_arrow.metadata or {}).get(METADATA_KEY)
@@ -113,7 +148,7 @@ def read_trace(path: PathLike, columns: Sequence[str] | None = None) -> Trace:
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise UserError(
             f"{path} is damaged or is not a trace ({' '.join(str(error).split()).rstrip('.')})",
-            "Copy or record it again; for another tool's recording or a CSV, run: tracemix import FILE -o TRACE",
+            "Copy or record it again.",
         ) from None
     pa.default_memory_pool().release_unused()
     return Trace(actions, meta, path)

@@ -17,11 +17,11 @@ from typing import Any
 
 from tracemix.errors import UserError
 from tracemix.traces.file import check_version, read_trace
-from tracemix.traces.outputs import PathLike, write_json
+from tracemix.traces.outputs import RUN_SUMMARY, PathLike, write_json
 from tracemix.traces.table import Trace
 
 RUN_FORMAT_VERSION = 1
-SUMMARY = "run.json"
+SUMMARY = RUN_SUMMARY
 WORKLOAD = "workload.parquet"
 REPLAYED = "replayed.parquet"
 OBSERVED = "observed.parquet"

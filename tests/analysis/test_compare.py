@@ -136,3 +136,8 @@ def test_a_stress_run_is_refused_by_name(cli, tmp_path):
 def test_empty_traces_compare(tmp_path):
     figures = tracemix.compare(traffic(), trace_of([]), tmp_path / "out")
     assert (figures["curves"]["net_recv"]["a"], figures["curves"]["net_recv"]["b"]) == (0, None)
+
+
+def test_what_the_remote_host_measured_is_no_condition(tmp_path):
+    runs = [run_of(tmp_path / f"{cpu_s}", chat(), network={"host": {"cpu_s": cpu_s}}) for cpu_s in (1, 2)]
+    assert tracemix.compare(*runs)["differences"] == []

@@ -271,3 +271,25 @@ def test_any_trace_or_its_model_mixes_to_a_valid_trace(pantry, trace, learnt, sc
     assert actions.t_ns.is_monotonic_increasing
     assert (actions.t_ns + actions.dur_ns <= 50 * S).all()
     assert list(actions.anchor != "") == list(~actions.sequence.duplicated() & ~cocktail.is_sampled())
+
+
+def test_apps_too_rare_for_the_duration_share_one_note_with_the_reason():
+    rare = [{"trace": name, "background": "1/h"} for name in ("mail", "tracking")]
+    notes = tracemix.mix({"duration": "10s", "screen_on": "0%", "apps": rare}).meta.notes
+    (note,) = [note for note in notes if note.startswith("No actions")]
+    assert "mail, tracking" in note
+    assert "within this duration" in note
+
+
+def test_python_gives_traces_paths_and_models_as_objects(tmp_path):
+    small, large = (
+        trace_of([{"t_ns": 0, "kind": "file_write", "amount": amount}], duration_ns=S) for amount in (1, 1000)
+    )
+    path = tracemix.write_trace(small, tmp_path / "small.parquet").path
+    for first in (small, path):
+        cocktail = tracemix.mix({"duration": "10s", "apps": [{"trace": first}, {"trace": large}]})
+        assert tracemix.info(cocktail)["totals"]["file_write"]["amount"] == 5005
+    drawn = tracemix.mix(tracemix.learn(tmp_path.glob("*.parquet")), duration="10s")
+    assert drawn.is_kind("file_write").sum() == pytest.approx(10, abs=1)
+    ready = tracemix.mix("light", duration="5s")
+    assert tracemix.mix(ready).actions.equals(ready.actions)

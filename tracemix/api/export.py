@@ -20,6 +20,6 @@ def export(trace: TraceOrRun, output: PathLike, *, force: bool = False) -> dict[
     if suffix not in _WRITERS:
         raise UserError(f"Cannot tell a format from {path}", "End its name in .csv, or in .json for the Perfetto UI.")
     loaded = load_side(trace).trace
-    with whole_file(path) as partial:
+    with whole_file(path, force) as partial:
         _WRITERS[suffix](loaded, partial)
     return {"output": os.fspath(path), "format": suffix, "actions": len(loaded)}

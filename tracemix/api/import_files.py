@@ -12,7 +12,7 @@ from tracemix.recorder.formats.clocks import MINUTE_NS
 from tracemix.recorder.formats.merge import merge
 from tracemix.recorder.formats.read import read_files
 from tracemix.traces.events import with_sequences
-from tracemix.traces.file import write_trace
+from tracemix.traces.file import check_trace_output, write_trace
 from tracemix.traces.labels import anonymise
 from tracemix.traces.outputs import PathLike, check_output
 from tracemix.traces.table import Trace
@@ -39,10 +39,11 @@ def import_files(
         target = check_output(output, force)
         if target.exists() and any(os.path.exists(path) and target.samefile(path) for path in paths):
             raise UserError(f"{target} is one of the files to import", "Choose another name for the trace.")
+        check_trace_output(output, force)
     offset_ns = None if utc_offset is None else _offset_ns(utc_offset)
     trace = _read(paths, Options(tuple(_listed(phone_address))), offset_ns, _listed(app))
     trace = with_sequences(trace if keep_names else anonymise(trace))
-    return trace if output is None else write_trace(trace, output)
+    return trace if output is None else write_trace(trace, output, force)
 
 
 def _read(paths: list[PathLike], options: Options, utc_offset_ns: int | None, apps: list[str]) -> Trace:

@@ -1,9 +1,10 @@
 """`learn`: several traces of one app become a model of it."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from tracemix.api.inputs import TraceLike, load_trace
+from tracemix.api.sides import check_spares_inputs
 from tracemix.errors import UserError
 from tracemix.mixer.model.format import is_model
 from tracemix.mixer.model.learn import learn_model
@@ -14,13 +15,15 @@ from tracemix.traces.table import Trace
 log = logging.getLogger("tracemix")
 
 
-def learn(traces: Sequence[TraceLike] | TraceLike, output: PathLike | None = None, *, force: bool = False) -> Trace:
+def learn(traces: Iterable[TraceLike] | TraceLike, output: PathLike | None = None, *, force: bool = False) -> Trace:
     """Learn an app model. Its file can stand in a profile, and `mix(model, duration=...)` draws a trace from it."""
     if output is not None:
         check_output(output, force)
-    given = list(traces) if isinstance(traces, Sequence) and not isinstance(traces, str) else [traces]
+    given = list(traces) if isinstance(traces, Iterable) and not isinstance(traces, str) else [traces]
     if not given:
         raise UserError("There is no trace to learn from", "Give several traces of one app.")
+    if output is not None:
+        check_spares_inputs(output, given)
     recordings = [load_trace(trace) for trace in given]
     for number, trace in enumerate(recordings, 1):
         name = trace.path or f"Trace {number}"
@@ -33,4 +36,4 @@ def learn(traces: Sequence[TraceLike] | TraceLike, output: PathLike | None = Non
         log.info("The traces hold %d apps (%s), which the model treats as one.", len(apps), ", ".join(apps[:5]))
     if len(recordings) == 1:
         log.info("One trace shows little of how an app varies. Learn from several if you can.")
-    return model if output is None else write_trace(model, output)
+    return model if output is None else write_trace(model, output, force)

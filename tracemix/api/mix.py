@@ -1,18 +1,22 @@
 """`mix`: a profile and its traces become a cocktail."""
 
 import logging
+import os
 from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import version
+from itertools import chain, count
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from tracemix.api.inputs import TraceLike
+from tracemix.api.sides import check_spares_inputs
 from tracemix.errors import UserError
 from tracemix.mixer.cocktail import mix_traces
 from tracemix.mixer.model.format import episodes_of, foreground_share, is_model
 from tracemix.mixer.profile import App, Profile, overridden
 from tracemix.mixer.recipe import resolve
-from tracemix.traces.file import read_trace, trace_hash, write_trace
+from tracemix.traces.file import check_trace_output, is_parquet, read_trace, trace_hash, write_trace
 from tracemix.traces.library import locate
 from tracemix.traces.outputs import PathLike, check_output
 from tracemix.traces.settings import check_settings, read_settings
@@ -22,7 +26,7 @@ log = logging.getLogger("tracemix")
 
 
 def mix(
-    profile: PathLike | Mapping[str, Any],
+    profile: TraceLike | Mapping[str, Any],
     output: PathLike | None = None,
     *,
     force: bool = False,
@@ -36,54 +40,66 @@ def mix(
     `duration` and `seed` replace the profile's. `figure` is a picture file for asked against achieved.
     """
     if output is not None:
-        check_output(output, force)
+        check_trace_output(output, force)
     if figure is not None:
         # Only here, since matplotlib takes longer to load than most mixes do.
         from tracemix.analysis import mix_plot
 
         mix_plot.check_name(check_output(figure, force))
-    origin, folder, settings = _read(profile)
+    held: dict[str, Trace] = {}
+    origin, folder, settings = _read(profile, held)
     settings = overridden(settings, duration, seed)
     try:
-        cocktail = _mixed(settings, folder)
+        cocktail = _mixed(settings, folder, held, output)
     except UserError as error:
         raise UserError(f"{origin}: {error.cause}", error.remedy) from None
     if output is not None:
-        cocktail = write_trace(cocktail, output)
+        cocktail = write_trace(cocktail, output, force)
     if figure is not None:
         mix_plot.draw_mix(cocktail, Path(figure))
     return cocktail
 
 
-def _read(given: PathLike | Mapping[str, Any]) -> tuple[str, Path, Profile]:
+def _read(given: TraceLike | Mapping[str, Any], held: dict[str, Trace]) -> tuple[str, Path, Profile]:
     """The profile, with its name for messages and the folder that its paths start from."""
     if isinstance(given, Mapping):
-        return "The profile", Path(), check_settings(given, Profile, "The profile")
-    path = locate(given, suffix=".yaml")
-    if not is_parquet(path):
-        return str(given), path.parent, read_settings(path, Profile)
-    stored = read_trace(path, ["kind"])
+        return "The profile", Path(), check_settings(_as_text(given, held), Profile, "The profile")
+    if isinstance(given, Trace):
+        name, stored = str(given.path or "The input"), given
+    else:
+        name, path = str(given), locate(given, suffix=".yaml")
+        if not is_parquet(path):
+            return name, path.parent, read_settings(path, Profile)
+        stored = read_trace(path, ["kind"])
+    file = stored.path or Path("app.parquet")
     if is_model(stored):
         screen_on = f"{foreground_share(episodes_of(stored)) * 100:.1f}%"
-        values = {"duration": "1h", "screen_on": screen_on, "apps": [{"trace": path.name}]}
+        values = {"duration": "1h", "screen_on": screen_on, "apps": [{"trace": file.name}]}
+        held |= {file.name: given} if isinstance(given, Trace) else {}
     elif (values := stored.meta.details.get("profile", {})) == {}:
-        raise UserError(f"{given} is a trace, not a profile", f"Name it in a profile, as in `- trace: {path.name}`.")
-    return str(given), path.parent, _portable(check_settings(values, Profile, str(given)), {})
+        raise UserError(f"{name} is a trace, not a profile", f"Name it in a profile, as in `- trace: {file.name}`.")
+    return name, file.parent, _portable(check_settings(values, Profile, name), {})
 
 
-def is_parquet(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(4) == b"PAR1"
+def _as_text(value: Any, held: dict[str, Trace]) -> Any:
+    """A profile from Python as a file would have it. Each `Trace` gets a name, and is put in `held` under it."""
+    if isinstance(value, Mapping):
+        return {key: _as_text(inner, held) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_text(inner, held) for inner in value]
+    if isinstance(value, Trace):
+        name = str(value.path) if value.path else "trace"
+        names = chain([name], (f"trace{number}" for number in count(2)))
+        return next(name for name in names if held.setdefault(name, value) is value)
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def _mixed(profile: Profile, folder: Path) -> Trace:
+def _mixed(profile: Profile, folder: Path, held: dict[str, Trace], output: PathLike | None) -> Trace:
     recipe = resolve(profile)
     traces, hashes, read = {}, {}, cache(read_trace)
     for name, (key, app) in recipe.apps.items():
         try:
-            traces[name] = read(locate(str(app.trace), folder))
+            traces[name] = held[app.trace] if app.trace in held else read(locate(str(app.trace), folder))
         except UserError as error:
             raise UserError(f"{key}.trace: {error.cause}", error.remedy) from None
         hashes[str(app.trace)] = trace_hash(traces[name])
@@ -92,6 +108,8 @@ def _mixed(profile: Profile, folder: Path) -> Trace:
                 f"{key}.sha256: {app.trace} is not the file that this profile was mixed from",
                 "Get the original, or mix from a profile without this key.",
             )
+    if output is not None:
+        check_spares_inputs(output, list(traces.values()))
     cocktail = mix_traces(recipe, traces)
     for note in cocktail.meta.notes:
         log.info(note)

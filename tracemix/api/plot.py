@@ -1,7 +1,7 @@
 """Plots traces."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from tracemix.traces.outputs import PathLike, check_output
 
 
 def plot(
-    traces: TraceOrRun | Sequence[TraceOrRun],
+    traces: TraceOrRun | Iterable[TraceOrRun],
     output: PathLike,
     *,
     labels: Sequence[str] | None = None,
@@ -24,7 +24,7 @@ def plot(
 
     Anchors that a trace does not store are detected, as a replay would detect them.
     """
-    given = list(traces) if isinstance(traces, Sequence) and not isinstance(traces, str) else [traces]
+    given = list(traces) if isinstance(traces, Iterable) and not isinstance(traces, str) else [traces]
     if not 1 <= len(given) <= MAX_TRACES:
         raise UserError(f"A plot shows 1 to {MAX_TRACES} traces, not {len(given)}", "Plot them in groups.")
     path = check_output(output, force)

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from tracemix.api.import_files import import_files
-from tracemix.api.mix import is_parquet
+from tracemix.api.sides import check_spares_inputs
 from tracemix.errors import UserError
 from tracemix.mixer.from_usage import PARTIAL_WAKINGS, as_yaml, profile_of
 from tracemix.mixer.ingredient import prepare
 from tracemix.mixer.usage import usage_of
-from tracemix.traces.file import read_trace
+from tracemix.traces.file import is_parquet, read_trace
 from tracemix.traces.library import bundled
 from tracemix.traces.outputs import PathLike, check_output, write_text
 from tracemix.traces.table import Trace
@@ -34,6 +34,7 @@ def profile(
         raise UserError("Both a file and --device are given", "Give one of them.")
     if output is not None:
         check_output(output, force)
+        check_spares_inputs(output, [history])
     trace = _from_phone(device) if history is None else _from_file(history)
     try:
         usage = usage_of(trace)
@@ -45,7 +46,7 @@ def profile(
     values = profile_of(usage, can_show, [name for name, workload in library.items() if len(workload.background)])
     notes = [*trace.meta.notes, *([] if "alarm" in trace.meta.sources else [PARTIAL_WAKINGS])]
     if output is not None:
-        write_text(output, as_yaml(values, notes))
+        write_text(output, as_yaml(values, notes), force)
     apps = [
         {"name": app.name, "foreground_s": app.shown_ns / SECOND, "visits": app.visits, "wakings": app.wakings}
         for app in usage.apps
