@@ -54,14 +54,18 @@ def outcomes(traces: Iterable[Trace], detector: Detector, rules: Rules) -> pd.Da
     return pd.DataFrame(rows, columns=["app", "t_ns", "truth", "found"])
 
 
-def figures(pairs: pd.DataFrame) -> dict[str, float]:
+def figures(pairs: pd.DataFrame) -> dict[str, float | str]:
     """The push figures count only anchors that are named a push, against what the server began."""
     true, found = pairs["truth"] != "", pairs["found"] != ""
     pushed, called_push = pairs["truth"].isin(FROM_SERVER), pairs["found"] == "push"
     return {
         "events": int(true.sum()),
-        "precision": round(true[found].mean(), 3),
-        "recall": round(found[true].mean(), 3),
-        "push precision": round(pushed[called_push].mean(), 3),
-        "push recall": round(called_push[pushed].mean(), 3),
+        "precision": _share(true[found]),
+        "recall": _share(found[true]),
+        "push precision": _share(pushed[called_push]),
+        "push recall": _share(called_push[pushed]),
     }
+
+
+def _share(hits: "pd.Series[bool]") -> float | str:
+    return round(float(hits.mean()), 3) if len(hits) else ""

@@ -213,3 +213,16 @@ def test_other_rules_replace_a_traces_own_anchors():
     trace = with_sequences(trace_of([START, row(3, "cpu", 0.01)]))
     assert list(trace.actions.anchor) == ["start", "idle"]
     assert list(redetected(trace, Rules(idle_ns=5 * 10**9)).actions.anchor) == ["start", ""]
+
+
+def test_a_timer_on_an_event_loop_is_found_during_a_download():
+    ticks = [2, 7, 12.025, 17]
+    download = [row(10, "net_send"), *(row(10.05 + n * 0.05, "net_recv") for n in range(60))]
+    rows = [START, *download, *(row(t, "file_write") for t in ticks)]
+    assert [t for t, _ in anchors(rows)] == [0, 2, 7, 10, 12.025, 17]
+
+
+def test_a_delayed_step_on_a_new_thread_stays_with_its_cause():
+    taps = [3, 5, 11, 14.5, 22]
+    rows = [START, *(row(t, "cpu", 0.01) for t in taps), *(row(t + 0.5, "file_write", thread=f"t{t}") for t in taps)]
+    assert [t for t, _ in anchors(rows)] == [0, *taps]

@@ -1,10 +1,10 @@
 """Gives each stretch its cause: an outside event, or the earlier stretch that led to it."""
 
 import numpy as np
-import pandas as pd
 
+from tracemix.traces.events.habits import self_starting
 from tracemix.traces.events.network import Arrivals
-from tracemix.traces.events.periodic import handed_work, periods
+from tracemix.traces.events.periodic import periods
 from tracemix.traces.events.rows import (
     NEVER,
     Flags,
@@ -18,10 +18,6 @@ from tracemix.traces.events.rows import (
 )
 from tracemix.traces.events.rules import Reason, Rules
 from tracemix.traces.events.stretches import Stretches
-from tracemix.traces.table import KINDS
-
-_HABIT = 3
-"""How often a kind of waking must have ended idleness, which shows that nothing in the app causes it."""
 
 
 def causes(rows: Rows, work: Stretches, arrivals: Arrivals, screen_on: Ints, rules: Rules) -> tuple[Ints, Ints]:
@@ -30,14 +26,11 @@ def causes(rows: Rows, work: Stretches, arrivals: Arrivals, screen_on: Ints, rul
     request = np.where(work.arrival >= 0, arrivals.answers[work.arrival], -1)
     request = np.where(request >= 0, work.of_row[request], -1)
     unasked = (work.arrival >= 0) & arrivals.unasked[work.arrival]
-    handed = handed_work(rows, work, rules)
-    period = periods(rows, work, handed, rules)
+    period = periods(rows, work, rules)
 
     reason = np.zeros(len(t), np.int8)
-    from_idle = _after_idleness(t, work, request, rules)
-    reason[from_idle] = Reason.IDLE
+    reason[_after_idleness(t, work, request, rules) | self_starting(rows, work, rules)] = Reason.IDLE
     reason[period > 0] = Reason.PERIODIC
-    _extend_habits(rows, work, from_idle, handed, reason, rules)
     _name_location_fixes(rows, work, period, reason, rules)
     reason[(reason == Reason.IDLE) & (since(screen_on, t) < rules.idle_ns)] = Reason.SCREEN
     if t[0] < rules.idle_ns:
@@ -59,20 +52,6 @@ def _after_idleness(t: Ints, work: Stretches, request: Ints, rules: Rules) -> Fl
     np.maximum.at(busy_until, request[awaited], t[awaited])
     quiet: Ints = t - shifted(np.maximum.accumulate(busy_until), -NEVER)
     return (quiet >= rules.idle_ns) & (request < 0)
-
-
-def _extend_habits(rows: Rows, work: Stretches, from_idle: Flags, handed: Flags, reason: Ints, rules: Rules) -> None:
-    """A kind of waking that is mostly an anchor is also one where other work happens to hide it."""
-    woken = np.flatnonzero((work.rest >= rules.rest_ns) & (work.arrival < 0) & (work.mark == 0) & ~handed)
-    opening = work.opening[woken]
-    calls = ~rows.of_kind("cpu")[opening]
-    first_call = rows.resource[opening].astype(np.int64) * len(KINDS) + rows.kind[opening]
-    for among, series in ((calls, first_call), (work.rest[woken] >= rules.idle_ns, rows.thread[opening])):
-        members, series = woken[among], pd.factorize(series[among])[0]
-        marks = (None, from_idle[members], reason[members] > 0, reason[members] == Reason.PERIODIC)
-        count, alone, anchors, timers = (np.bincount(series, weights)[series] for weights in marks)
-        hidden = (reason[members] == 0) & (alone >= _HABIT) & (2 * anchors > count)
-        reason[members[hidden]] = np.where(2 * timers > anchors, Reason.PERIODIC, Reason.IDLE)[hidden]
 
 
 def _name_location_fixes(rows: Rows, work: Stretches, period: Ints, reason: Ints, rules: Rules) -> None:

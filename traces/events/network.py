@@ -36,7 +36,7 @@ def arrivals(rows: Rows, rules: Rules) -> Arrivals:
     index = np.flatnonzero(rows.of_kind("net_connect", "net_send", "net_recv") & ~rows.sampled)
     index = index[np.argsort(rows.resource[index], kind="stable")]
     net = _traffic(rows.take(index))
-    unasked = _pushes(net, rules) | long_poll_answers(net.rows, net.first, rules)
+    unasked = _pushes(net, rules)
 
     answers = np.full(len(rows.t), -1, np.int32)
     asked = net.received & ~unasked
@@ -69,11 +69,14 @@ def _pushes(net: _Traffic, rules: Rules) -> Flags:
     acknowledges = prompt & (net.rows.amount <= rules.acknowledgement_bytes)
     inherits = late & outstanding & shifted(acknowledges, False)
     pushed |= inherits & pushed[latest(net.first | (late & ~inherits))]
+    pushed |= long_poll_answers(net.rows, net.first, rules)
 
     # Where pushes are the habit, less evidence is enough. A single one may be a server's goodbye.
     early = net.received & ~outstanding & ~pushed & (net.quiet >= rules.rest_ns)
-    pushes, pieces = (np.bincount(net.connection, flags)[net.connection] for flags in (pushed, early))
-    result: Flags = pushed | ((pushes >= 2) & (pushes >= pieces) & (late | early))
+    apart = net.quiet >= rules.idle_ns
+    evidence = (pushed | (early & apart), early & ~apart)
+    pushes, pieces = (np.bincount(net.connection, flags)[net.connection] for flags in evidence)
+    result: Flags = pushed | ((pushes >= 2) & (2 * pushes >= pieces) & (late | early))
     return result
 
 

@@ -13,9 +13,9 @@ _CLOCKWORK = 0.05
 _MOST = 0.8
 
 
-def periods(rows: Rows, work: Stretches, handed: Flags, rules: Rules) -> Ints:
+def periods(rows: Rows, work: Stretches, rules: Rules) -> Ints:
     """For each stretch that a timer began, its period. For every other stretch, 0."""
-    woken = np.flatnonzero((work.rest >= rules.rest_ns) & ~handed)
+    woken = np.flatnonzero((work.rest >= rules.rest_ns) & ~_handed_work(rows, work, rules))
     t = rows.t[work.head[woken]]
     period = np.zeros(len(woken), np.int64)
     for series in _ways_to_group(rows, work.opening[woken]):
@@ -32,7 +32,7 @@ def periods(rows: Rows, work: Stretches, handed: Flags, rules: Rules) -> Ints:
     return result
 
 
-def handed_work(rows: Rows, work: Stretches, rules: Rules) -> Flags:
+def _handed_work(rows: Rows, work: Stretches, rules: Rules) -> Flags:
     """Stretches on a thread that other work has just made, or on one that mostly wakes as data comes to another."""
     t, thread = rows.t[work.head], rows.thread[work.head]
     woken = (work.arrival < 0) & (work.mark == 0) & (work.rest >= rules.rest_ns)

@@ -55,6 +55,7 @@ def stretches(rows: Rows, arrivals: Arrivals, rules: Rules) -> Stretches:
     leads, led = _leads(rows, work, rest, received, arrivals.answers, rules)
     begins |= received
     begins[led], begins[leads] = False, True
+    begins |= _interleaved(rows, work, rest, begins, received, rules)
     heads = np.flatnonzero(begins)
     number = np.cumsum(begins, dtype=np.int32) - 1
 
@@ -135,6 +136,20 @@ def _called_by_mark(rows: Rows, marks: Ints, work: Ints, rest: Ints, rules: Rule
         ago = t - rows.t[mark]
         called[paused] = (rows.thread[mark] == rows.thread[work[paused]]) & (ago >= 0) & (ago <= rules.same_event_ns)
     return called
+
+
+def _interleaved(rows: Rows, work: Ints, rest: Ints, begins: Flags, received: Flags, rules: Rules) -> Flags:
+    """On an event loop, bursts of a kind that mostly begins a stretch, even though the thread rested only briefly."""
+    bursts = np.flatnonzero(rest > 2 * rules.adjacent_ns)
+    position = np.where(rows.of_kind("cpu")[work], len(work), np.arange(len(work)))
+    call = np.minimum.reduceat(position, bursts)
+    first = np.where(call < len(work), call, bursts)
+    bursts, first = bursts[~received[first]], work[first[~received[first]]]
+    owner = np.where(rows.of_kind("cpu")[first], rows.thread[first], rows.resource[first]).astype(np.int64)
+    alike = pd.factorize(owner * len(KINDS) + rows.kind[first])[0]
+    found = np.zeros(len(work), bool)
+    found[bursts] = (2 * np.bincount(alike, begins[bursts]) > np.bincount(alike))[alike]
+    return found
 
 
 def _leads(rows: Rows, work: Ints, rest: Ints, received: Flags, answers: Ints, rules: Rules) -> tuple[Ints, Ints]:
