@@ -42,7 +42,7 @@ def score(traces: list[Trace]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.events", description=__doc__)
-    parser.add_argument("--seconds", type=float, default=120, help="how long each app runs")
+    parser.add_argument("--seconds", type=float, default=70, help="how long each app runs")
     parser.add_argument("--seeds", type=int, nargs="+", default=[41, 42, 43, 44], help="for the held-out apps")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the recordings there, and use them again")
     parser.add_argument("--only", choices=("sweep", "score"))
