@@ -54,6 +54,7 @@ def description_text(info: dict[str, Any]) -> str:
         *([*as_text(Table(["Kind", "Source", "Count", "Amount", "Time"], rows, 2)).split("\n"), ""] if rows else []),
         *(f"{name}: {value}" for name, value in absent.items() if value),
         *(f"Note: {note}" for note in info["notes"]),
+        *(f"Warning: {warning}" for warning in info.get("warnings", ())),
     ]
     return "\n".join(map(printable, lines))
 

@@ -48,6 +48,11 @@ def side_of_run(run: Run, name: str, columns: Sequence[str] | None = COLUMNS_USE
     observed = (run.folder / OBSERVED).exists()
     if run.summary.get("kind") == "stress" and not observed:
         raise UserError(f"{run.folder} is a stress run, which logs no single actions", "See its own report.html.")
+    if run.summary.get("status") == "running":
+        raise UserError(
+            f"The run {run.folder} has not ended: it is still going on, or it was killed",
+            "Wait for it, run `tracemix collect` if the phone was unplugged, or replay it again with --force.",
+        )
     trace = read_trace(run.folder / (OBSERVED if observed else REPLAYED), columns)
     return Side(name, trace, "observed" if observed else "replayed", run.summary)
 

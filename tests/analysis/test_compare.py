@@ -141,3 +141,8 @@ def test_empty_traces_compare(tmp_path):
 def test_what_the_remote_host_measured_is_no_condition(tmp_path):
     runs = [run_of(tmp_path / f"{cpu_s}", chat(), network={"host": {"cpu_s": cpu_s}}) for cpu_s in (1, 2)]
     assert tracemix.compare(*runs)["differences"] == []
+
+
+def test_info_says_that_a_run_had_failures(cli, tmp_path):
+    run = run_of(tmp_path / "run", chat(), status="failed", failures={"count": 6})
+    assert "Warning: run had 6 failed actions" in cli("info", run.folder).out

@@ -111,6 +111,8 @@ def test_a_replay_is_safe_from_a_second_one_and_leaves_nothing_when_killed(cli, 
     wait_for(lambda: not any(map(is_alive, children)))
     summary = tmp_path / "run/run.json"
     assert not summary.exists() or json.loads(summary.read_text())["status"] != "ok"
+    if name == "SIGKILL":
+        assert "has not ended" in cli("compare", "long.parquet", "run").err
     outputs.output_folder("run", force=True)
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tracemix.analysis.conditions import run_warnings
 from tracemix.analysis.info import INFO_COLUMNS, describe
 from tracemix.api.sides import TraceOrRun, load_side
 
@@ -12,4 +13,5 @@ def info(trace: TraceOrRun) -> dict[str, Any]:
     A run stands for its observed trace, or else for the engine's log; `basis` says which.
     """
     side = load_side(trace, INFO_COLUMNS)
-    return {"basis": side.basis, **describe(side.trace)}
+    warnings = run_warnings(side.name, side.summary) if side.summary else []
+    return {"basis": side.basis, **describe(side.trace), "warnings": warnings}
