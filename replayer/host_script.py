@@ -64,11 +64,14 @@ class Traffic:
         return np.where(udp & sends, (UDP_HEADER_BYTES - sent).clip(0), padding)
 
     def requests(self) -> Numbers:
-        """For each action, the place of the last send or connect that had ended when it began."""
+        """For each receive, the place of the last send or connect that had ended when it began."""
         found = self.found
         last = found.last_before(CONNECT, SEND)
-        unfinished = pick(self.work.end[found.rows], last) > self.work.start[found.rows]
-        return np.where(unfinished, pick(last, last), last)
+        start, end, request = self.work.start[found.rows], self.work.end[found.rows], last.copy()
+        unfinished = rows_of(found.kind == RECEIVE)
+        while len(unfinished := unfinished[pick(end, request[unfinished]) > start[unfinished]]):
+            request[unfinished] = last[request[unfinished]]
+        return request
 
     def waits(self, strands: Strands) -> list[Waits]:
         """A stream's byte order, a reply after its request, and everything between connect and close."""

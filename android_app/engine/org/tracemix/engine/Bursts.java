@@ -18,6 +18,7 @@ final class Bursts {
     private final double iterationsPerNs;
     private final boolean fixedTime;
     private final AtomicLong owed = new AtomicLong();
+    private final AtomicLong overrun = new AtomicLong();
     private volatile boolean stopped;
 
     Bursts(Platform platform, Plan plan) {
@@ -65,13 +66,14 @@ final class Bursts {
 
     /** The last slice runs over, so the bursts that follow are that much shorter. */
     private long runFor(long ns) {
+        long wanted = ns - overrun.getAndSet(0);
         long start = platform.threadCpuNs();
         long used = 0;
-        while (!stopped && used < ns) {
+        while (!stopped && used < wanted) {
             Work.spin(TIMED_SLICE);
             used = platform.threadCpuNs() - start;
         }
-        overhead(Math.max(0, used - ns));
-        return Math.min(used, ns);
+        overrun.addAndGet(Math.max(0, used - wanted));
+        return used;
     }
 }
