@@ -33,7 +33,9 @@ def build_parser() -> argparse.ArgumentParser:
         description="Record which resources an app uses, mix such traces, and replay them on a phone.",
         epilog="Start with: tracemix demo",
     )
-    parser.add_argument("--version", action=_Version, nargs=0, default=argparse.SUPPRESS, help="show the version and exit")
+    parser.add_argument(
+        "--version", action=_Version, nargs=0, default=argparse.SUPPRESS, help="show the version and exit"
+    )
     choices = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for found in pkgutil.iter_modules(commands.__path__):
         if found.name.startswith("_"):

@@ -52,7 +52,7 @@ class PowerSeries:
         since = t_s - self.t_s[before]
         rise = self.watts[before + 1] - self.watts[before]
         slope = rise / (self.t_s[before + 1] - self.t_s[before])
-        return self._joules_at_samples[before] + since * (self.watts[before] + slope * since / 2)
+        return np.asarray(self._joules_at_samples[before] + since * (self.watts[before] + slope * since / 2))
 
     def joules(self, start_s: float, end_s: float) -> float:
         return float(np.diff(self.joules_until(np.array([start_s, end_s])))[0])

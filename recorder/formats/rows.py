@@ -23,7 +23,7 @@ def rows(kind: Any, t_ns: Any, **columns: Any) -> Trace:
 
 def firsts(keys: Any) -> Mask:
     """True where a run of equal keys begins."""
-    return np.r_[True, keys[1:] != keys[:-1]][: len(keys)]
+    return np.asarray(np.r_[True, keys[1:] != keys[:-1]][: len(keys)])
 
 
 def taken(columns: dict[str, Any], which: Any) -> dict[str, Any]:

@@ -131,7 +131,7 @@ def _read(layout: Layout) -> tuple[dict[str, Any], Meta | None]:
     return columns, stored
 
 
-def _same(count: int, text: str) -> pd.Categorical:
+def _same(count: int, text: str) -> "pd.Categorical[Any]":
     return pd.Categorical.from_codes(np.zeros(count, np.int8), pd.Index([text]))
 
 

@@ -81,7 +81,7 @@ def _first_sender_is_local(
 
     def by_address(values: Sequence[bool] | Mask | Ints) -> Ints:
         numbers = np.asarray(values, np.int64)
-        return numbers[one] - numbers[other]
+        return np.asarray(numbers[one] - numbers[other])
 
     group = np.array([address.is_multicast or _is_all(address) for address in addresses], bool)
     to_group = group[other]
@@ -99,7 +99,7 @@ def _first_sender_is_local(
         by_packets((opening == SYN).astype(np.int64) - (opening == SYN | ACK)),
         (b & 0xFFFF < 1024).astype(np.int64) - (a & 0xFFFF < 1024),
     ]
-    return np.select([sign != 0 for sign in signs], signs, 1) > 0
+    return np.asarray(np.select([sign != 0 for sign in signs], signs, 1) > 0)
 
 
 def _leave_out_inner_traffic(flows: Flows, addresses: Sequence[Address]) -> None:

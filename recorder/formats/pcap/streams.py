@@ -46,4 +46,4 @@ def _filled(starts: Ints, ends: Ints, hole_starts: Ints, hole_ends: Ints) -> Int
         return np.asarray(below[hole] - (hole_ends[hole] - np.clip(places, hole_starts[hole], hole_ends[hole])))
 
     starts = np.maximum(starts, np.r_[0, np.maximum.accumulate(ends)[:-1]])
-    return np.maximum(open_below(ends) - open_below(starts), 0)
+    return np.asarray(np.maximum(open_below(ends) - open_below(starts), 0))

@@ -161,6 +161,5 @@ def _atom_change(kind: str, atom: Any, t_ns: int) -> Change | None:
     if kind == "wakelock":
         resource = f"{_LOCK_CLASSES.get(atom.type, 'partial')}/{text(atom.tag)}"
         return Change(t_ns, atom.state in (1, 3), (uid, resource), resource, uid)
-    resource = {"location": "gps/gps", "ble_scan": ""}.get(kind)
-    resource = f"sensor/{atom.sensor_id}" if resource is None else resource
+    resource = f"sensor/{atom.sensor_id}" if kind == "sensor" else "gps/gps" if kind == "location" else ""
     return Change(t_ns, atom.state == 1, (uid, resource), resource, uid)

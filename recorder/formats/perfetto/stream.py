@@ -22,7 +22,8 @@ _LARGE_COMPRESSED = re.compile(rb"\x0a[\x80-\xff]{2,3}[\x00-\x7f](?:\x92\x03|\xa
 
 def _packet_ends(data: bytes) -> tuple[list[int], bool]:
     """Where each whole packet ends, and whether what follows them can be the start of another."""
-    ends, place, end = [], 0, len(data)
+    ends: list[int] = []
+    place, end = 0, len(data)
     while place < end:
         if data[place] != 0x0A:
             return ends, False

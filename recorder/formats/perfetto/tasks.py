@@ -97,8 +97,8 @@ class Tasks:
             task.leader, task.command, task.uid = None, command or task.command, task.uid if uid is None else uid
         for t_ns, tid, comm in sorted(self._renames):
             self.at(tid, t_ns).comm = text(comm)
-        for name, uid in self.packages.items():
-            self._by_uid[uid % UIDS_PER_USER].append(name)
+        for package, uid in self.packages.items():
+            self._by_uid[uid % UIDS_PER_USER].append(package)
 
     def app_of_uid(self, uid: int) -> str:
         names = self._by_uid.get(uid % UIDS_PER_USER, [])
@@ -116,7 +116,7 @@ class Tasks:
     def _name(self, process: Task, depth: int = 0) -> str:
         name = re.split(r"[:\s]", process.command)[0].rpartition("/")[2]
         app_id = (process.uid or 0) % UIDS_PER_USER
-        if process.uid in self._isolated:
+        if process.uid is not None and process.uid in self._isolated:
             return self.app_of_uid(self._isolated[process.uid])
         if name in self.packages:
             return name

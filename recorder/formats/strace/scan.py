@@ -65,7 +65,7 @@ class Lines:
 
     def next_of(self, places: Ints, marks: Ints) -> Ints:
         """The first of the sorted `marks` at or after each place, or else the end of the line."""
-        return np.minimum(np.r_[marks, len(self._text)][np.searchsorted(marks, places)], self.ends)
+        return np.asarray(np.minimum(np.r_[marks, len(self._text)][np.searchsorted(marks, places)], self.ends))
 
     def where(self, character: str) -> Ints:
         return np.flatnonzero(self.data == ord(character))
