@@ -244,6 +244,9 @@ final class StressDispatcher {
         while (!work.isEmpty() && work.peek().instance.over) {
             work.poll();
         }
+        if (wires != null) {
+            wires.trim(now);
+        }
     }
 
     private void closePeriod(long until) {

@@ -20,6 +20,7 @@ final class StressWire {
     final boolean udp;
     boolean connected;
     boolean closed;
+    long idleSince;
 
     StressInstance user;
     int connection;

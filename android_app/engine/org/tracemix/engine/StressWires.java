@@ -16,6 +16,9 @@ import org.tracemix.engine.StressTally.Count;
 /** Runs the network rows of all instances on pooled connections. All but {@link #await} needs the dispatcher's monitor. */
 final class StressWires implements Closeable {
     private static final int CONNECT_TIMEOUT_MS = 10_000;
+    private static final long MOST_IDLE_NS = 10 * Clock.SECOND;
+    /** Closing many at once would hold up the sequences that are due. */
+    private static final int TRIMMED_AT_ONCE = 16;
 
     long open;
 
@@ -30,6 +33,7 @@ final class StressWires implements Closeable {
     /** On Android, changing a key blocks while another thread selects. So the selecting thread does it. */
     private final List<StressWire> changed = new ArrayList<>();
     private boolean serving;
+    private int filledTo;
 
     StressWires(StressDispatcher dispatcher, InetSocketAddress host) throws IOException {
         this.dispatcher = dispatcher;
@@ -44,6 +48,7 @@ final class StressWires implements Closeable {
             wires.add(connect(false));
         }
         idleStreams.addAll(wires);
+        filledTo = wires.size();
         long deadline = clock.now() + CONNECT_TIMEOUT_MS * Clock.MILLISECOND;
         for (StressWire wire : wires) {
             while (!wire.connected) {
@@ -52,6 +57,20 @@ final class StressWires implements Closeable {
                 }
                 selector.select(CONNECT_TIMEOUT_MS);
                 serve();
+            }
+        }
+    }
+
+    /** Gives back a few of the connections that a stall made necessary and nothing has used since. */
+    void trim(long now) {
+        trim(idleStreams, filledTo, now);
+        trim(idleDatagrams, 0, now);
+    }
+
+    private void trim(ArrayDeque<StressWire> pool, int kept, long now) {
+        for (int i = 0; i < TRIMMED_AT_ONCE && pool.size() > kept; i++) {
+            if (now - pool.peekLast().idleSince > MOST_IDLE_NS) {
+                close(pool.removeLast());
             }
         }
     }
@@ -164,14 +183,15 @@ final class StressWires implements Closeable {
     }
 
     private void end(StressWire wire, Task task) {
-        long waited = dispatcher.now() - task.began;
-        dispatcher.tally.add(Count.IN_NET_NS, waited);
+        long now = dispatcher.now();
+        dispatcher.tally.add(Count.IN_NET_NS, now - task.began);
         if (--wire.rowsLeft == 0) {
             wire.user.wires[wire.connection - wire.user.firstConnection] = null;
             wire.user = null;
             if (program.connects[wire.connection] != 0) {
                 close(wire);
             } else {
+                wire.idleSince = now;
                 idle(wire.udp).push(wire);
             }
         }
