@@ -17,6 +17,7 @@ import numpy as np
 from tracemix.errors import UserError
 from tracemix.recorder.agent.decode import WORK_SOURCES, decode
 from tracemix.recorder.agent.log import Op, Records, has_op, make_records
+from tracemix.recorder.agent.start import start_frida_once
 from tracemix.recorder.local.checks import STRACE, check_computer, check_program
 from tracemix.recorder.local.counters import Bytes, gap_notes, parse_io
 from tracemix.recorder.local.gate import Gate, Hold, boot_ns
@@ -87,6 +88,7 @@ def record_program(
     words = [os.fspath(word) for word in argv]
     environment = os.environ if env is None else env
     check_program(words[0], environment, None if cwd is None else Path(cwd))
+    start_frida_once()
     with closing(SharedLog(max_records)) as shared:
         with closing(Gate(shared)) as gate:
             options = {"env": gate.environment(environment), "cwd": cwd}

@@ -11,6 +11,7 @@ from tracemix.device.abilities import is_debuggable
 from tracemix.device.phone import Phone, open_phone
 from tracemix.errors import UserError
 from tracemix.recorder.agent.failures import FRIDA_ERRORS, describe, limited
+from tracemix.recorder.agent.start import start_frida_once
 from tracemix.recorder.phone.frida_session import FridaSession
 from tracemix.recorder.phone.frida_trace import read_frida
 
@@ -26,6 +27,7 @@ def start_frida(serial: str, package: str, folder: Path) -> FridaSession:
     """Record the app's processes, now and as they start, into `folder`. Call it while the phone is open."""
     with open_phone(serial) as phone, _explained(package):
         with limited(CONNECT_TIMEOUT_S + 1):
+            start_frida_once()
             device = frida.get_device(serial, CONNECT_TIMEOUT_S)
         has_server = _has_server(device)
     # Outside the block, whose end would undo the changes while the app is still being recorded.

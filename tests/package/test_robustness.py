@@ -139,3 +139,12 @@ def test_force_neither_replaces_an_input_nor_gives_a_trace_a_misleading_name(cli
     assert done.code == 2
     assert "replace the input" in done.err or "misleading name" in done.err
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_recording_leaves_no_process_and_no_temporary_file(tmp_path):
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    command = [sys.executable, "-m", "tracemix", "record", "-o", tmp_path / "t.parquet", "--", "true"]
+    subprocess.run(command, env={**os.environ, "TMPDIR": str(scratch)}, check=True)
+    assert os.listdir(scratch) == []
+    assert [p for p in psutil.process_iter(["cmdline"]) if str(scratch) in " ".join(p.info["cmdline"] or [])] == []

@@ -1,5 +1,6 @@
 """The real engine against the real remote host. Times are checked only for order and for never being early."""
 
+import hashlib
 import os
 
 import pytest
@@ -107,3 +108,11 @@ def test_the_command_writes_a_report_and_keeps_an_earlier_run(cli, tmp_path):
     assert (tmp_path / "run" / "report.html").exists()
     again = cli(*command)
     assert (again.code, "--force" in again.err) == (2, True)
+
+
+def test_a_trace_that_was_edited_is_not_cited_by_its_files_hash(replay, tmp_path):
+    trace = tracemix.write_trace(trace_of([cpu(0, 1)]), tmp_path / "t.parquet")
+    of_file = hashlib.sha256(trace.path.read_bytes()).hexdigest()
+    assert replay(trace).summary["workload"]["sha256"] == of_file
+    trace.actions["amount"] *= 2
+    assert replay(trace).summary["workload"]["sha256"] != of_file

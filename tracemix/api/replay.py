@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from tracemix.api.inputs import TraceLike, load_trace
+from tracemix.api.inputs import TraceLike, load_cited
 from tracemix.api.targets import RESULTS, Placement, observed_between, open_target
 from tracemix.errors import RunError, UserError
 from tracemix.replayer.drive import drive, hosted, job_for
@@ -72,7 +72,7 @@ def replay(
     given = {"timing": timing, "cpu": cpu, "rate": rate, "window": window, "network": network, "cpu_speed": cpu_speed}
     options, factors = check_settings(given, _Options, "replay"), parse_scale(scale)
     folder = check_output_folder(output, force)
-    recorded = load_trace(trace)
+    recorded = load_cited(trace)
     if not recorded.meta.duration_ns and not len(recorded):
         raise UserError("The trace is empty", "Record or mix one with actions or a duration.")
     if recorded.path is not None and folder.resolve() in recorded.path.resolve().parents:

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from tracemix.api.inputs import TraceLike, load_trace
+from tracemix.api.inputs import TraceLike, load_cited
 from tracemix.api.replay import discard, opening_summary
 from tracemix.api.sides import check_spares_inputs
 from tracemix.api.stress_devices import open_devices
@@ -73,7 +73,7 @@ def stress(
     bar, factors = None if find_limit is None else parse_bar(find_limit), parse_scale(scale)
     settings = _configuration(config, bar)
     folder = RunFolder(check_output_folder(output, force), force)
-    recorded = load_trace(trace)
+    recorded = load_cited(trace)
     check_spares_inputs(output, [recorded, None if isinstance(config, Mapping) else config])
     plan = make_stress_plan(recorded, settings, factors, steered=live or bar is not None)
     _announce(plan, bar)

@@ -52,9 +52,10 @@ def _verdict(summary: dict[str, Any]) -> str:
     from tracemix.traces.units import format_duration
 
     length = format_duration(summary["duration_s"] * 1e9)
-    done = sum(total["count"] or 0 for total in summary["totals"].values())
+    count = sum(total["count"] or 0 for total in summary["totals"].values())
+    done = f"{count:,} action{'s' * (count != 1)}"
     if summary["status"] == "stopped":
-        return f"Stopped after {length} and {done:,} actions. The results are partial."
+        return f"Stopped after {length} and {done}. The results are partial."
     failures = summary["failures"]["count"]
     ending = f"The run FAILED, with {failures:,} failure{'s' * (failures > 1)}." if failures else "No failures."
-    return f"Replayed {done:,} actions in {length}. {ending}"
+    return f"Replayed {done} in {length}. {ending}"
