@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable
 
-from tracemix.api.inputs import TraceLike, load_trace
+from tracemix.api.inputs import TraceLike, load_cited
 from tracemix.api.sides import check_spares_inputs
 from tracemix.errors import UserError
 from tracemix.mixer.model.format import is_model
@@ -24,7 +24,7 @@ def learn(traces: Iterable[TraceLike] | TraceLike, output: PathLike | None = Non
         raise UserError("There is no trace to learn from", "Give several traces of one app.")
     if output is not None:
         check_spares_inputs(output, given)
-    recordings = [load_trace(trace) for trace in given]
+    recordings = [load_cited(trace) for trace in given]
     for number, trace in enumerate(recordings, 1):
         name = trace.path or f"Trace {number}"
         if is_model(trace):

@@ -9,7 +9,7 @@ from itertools import chain, count
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from tracemix.api.inputs import TraceLike
+from tracemix.api.inputs import TraceLike, load_cited
 from tracemix.api.sides import check_spares_inputs
 from tracemix.errors import UserError
 from tracemix.mixer.cocktail import mix_traces
@@ -88,6 +88,7 @@ def _as_text(value: Any, held: dict[str, Trace]) -> Any:
     if isinstance(value, list | tuple):
         return [_as_text(inner, held) for inner in value]
     if isinstance(value, Trace):
+        value = load_cited(value)
         name = str(value.path) if value.path else "trace"
         names = chain([name], (f"trace{number}" for number in count(2)))
         return next(name for name in names if held.setdefault(name, value) is value)
