@@ -14,6 +14,7 @@ _OPTIONS = (
     "-XX:+UseSerialGC",
     "-XX:-UsePerfData",
     "-XX:CompileThresholdScaling=0.2",
+    "-XX:-PrintWarnings",
     "-XX:+UnlockDiagnosticVMOptions",
     "-XX:AsyncDeflationInterval=0",
     "-XX:GuaranteedAsyncDeflationInterval=0",

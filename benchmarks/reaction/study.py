@@ -15,8 +15,9 @@ from benchmarks.harness import TRACEMIX, measure
 from benchmarks.reaction.lab import DELAYED, DIRECT, HOST_PORT, running
 from benchmarks.reaction.programs import Program
 
-# The servers stand for other machines, so all that is under test gives way to them.
-LOWER_PRIORITY = ["nice", "-n", "10"]
+# The servers stand for other machines, so all that is under test gives way to them. As root, a browser would raise
+# its own priority again.
+LOWER_PRIORITY = ["nice", "-n", "10", "setpriv", "--bounding-set=-sys_nice", "--inh-caps=-sys_nice"]
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,6 @@ CASES = [
 APIS = (26, 36)
 OPENS = ("java.lang", "java.util", "java.io", "java.net", "java.security", "java.text", "jdk.internal.access")
 
-pytestmark = pytest.mark.xdist_group("robolectric")
-
 
 WORKLOADS = {
     "files": [

@@ -53,4 +53,5 @@ def test_the_engine_times_short_bursts_without_the_threads_cpu_clock(monkeypatch
     trace = trace_of([cpu(10 * n, 2) for n in range(20)])
     run = tracemix.replay(trace, tmp_path / "run", device="local", cpu="time", report=False)
     assert run.ok
-    assert run.summary["totals"]["cpu"]["amount"] == 40 * MS
+    # The last burst may run over. With CPU time in steps of 16 ms, the bursts would come to 320 ms.
+    assert 40 * MS <= run.summary["totals"]["cpu"]["amount"] < 56 * MS
