@@ -11,6 +11,7 @@ RUNTIME = "hotspot/1"
 # One quick compiler and one collector thread: the runtime then does next to nothing of its own during a run.
 _OPTIONS = (
     "-XX:TieredStopAtLevel=1",
+    "-XX:CICompilerCount=1",
     "-XX:+UseSerialGC",
     "-XX:-UsePerfData",
     "-XX:CompileThresholdScaling=0.2",

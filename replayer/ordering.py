@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Literal
 
@@ -171,13 +172,18 @@ def _once(barrier: Numbers, strand: Rows, keep: Literal["first", "last"]) -> Mas
     return np.asarray((barrier != NONE) & ~pairs.duplicated(keep))
 
 
-def distinct(waits: Iterable[Waits], strand: Rows) -> tuple[Rows, Rows]:
+def distinct(sources: Iterable[Iterable[Waits]], strand: Rows) -> tuple[Rows, Rows]:
     """All waits between different strands, each once, sorted by the action that waits."""
-    packed = [np.zeros(0, np.int64)]
-    for waiting, awaited in waits:
-        needed = (awaited != NONE) & (strand[waiting] != strand[awaited])
-        packed.append(pack(waiting[needed], awaited[needed]))
-    pairs = np.concatenate(packed)
+
+    def packed(source: Iterable[Waits]) -> list[Ints]:
+        pairs = [np.zeros(0, np.int64)]
+        for waiting, awaited in source:
+            needed = (awaited != NONE) & (strand[waiting] != strand[awaited])
+            pairs.append(pack(waiting[needed], awaited[needed]))
+        return pairs
+
+    with ThreadPoolExecutor(2) as pool:
+        pairs = np.concatenate([piece for pieces in pool.map(packed, sources) for piece in pieces])
     pairs.sort()
     pairs = pairs[starts_group(pairs)]
     return (pairs >> 32).astype(np.int32), pairs.astype(np.int32)

@@ -77,7 +77,7 @@ class _Builder:
         push = push_of_sequence(work, pushes, len(times.anchor))
         endings = ordering.Endings(work)
         self.states = state_steps(trace, times, work, endings, push)
-        waits = chain(
+        waits = (
             ordering.thread_waits(strands, endings),
             ordering.waker_waits(work, strands, endings, push),
             ordering.file_waits(work, strands, endings),

@@ -1,5 +1,6 @@
 """The engine's instructions, and their encoding as variable-length numbers, which its Strand class reads."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -98,13 +99,18 @@ class _Encoder:
 
     def run(self, begins: Mask) -> tuple[bytes, Rows]:
         """The code, and the offset in it of each step that `begins` marks."""
-        pieces, offsets, size = [], [np.zeros(0, np.int64)], 0
-        for low in range(0, len(self._order), _CHUNK):
+
+        def encoded(low: int) -> tuple[bytes, Ints]:
             numbers, first = self._numbers(low, min(low + _CHUNK, len(self._order)))
             piece, positions = varints(numbers)
-            offsets.append(size + positions[first[begins[low : low + _CHUNK]]])
-            pieces.append(piece)
-            size += len(piece)
+            return piece, positions[first[begins[low : low + _CHUNK]]]
+
+        pieces, offsets, size = [], [np.zeros(0, np.int64)], 0
+        with ThreadPoolExecutor(2) as pool:
+            for piece, positions in pool.map(encoded, range(0, len(self._order), _CHUNK)):
+                offsets.append(size + positions)
+                pieces.append(piece)
+                size += len(piece)
         return b"".join(pieces), np.concatenate(offsets).astype(np.int32)
 
     def _numbers(self, low: int, high: int) -> tuple[Ints, Ints]:

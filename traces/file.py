@@ -5,6 +5,7 @@ import json
 import secrets
 import tempfile
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -130,7 +131,7 @@ def read_trace(path: PathLike, columns: Sequence[str] | None = None) -> Trace:
             f"For a CSV or another tool's recording, first run: tracemix import {path} -o TRACE",
         )
     try:
-        with pq.ParquetFile(path, read_dictionary=list(TEXT_DEFAULTS), page_checksum_verification=True) as file:
+        with _open(path) as file:
             stored = (file.schema_arrow.metadata or {}).get(METADATA_KEY)
             if stored is None:
                 raise UserError(
@@ -139,7 +140,10 @@ def read_trace(path: PathLike, columns: Sequence[str] | None = None) -> Trace:
                 )
             meta = meta_from_json(json.loads(stored))
             check_size(file.metadata.num_rows)
-            actions = pd.DataFrame({name: _read_column(file, name) for name in columns or COLUMNS}, copy=False)
+        names = list(columns or COLUMNS)
+        with ThreadPoolExecutor(2) as pool:
+            values = pool.map(_read_column, [path] * len(names), names)
+            actions = pd.DataFrame(dict(zip(names, values, strict=True)), copy=False)
         check_actions(actions)
         if "t_ns" in actions and not actions["t_ns"].is_monotonic_increasing:
             raise ValueError("its rows are not sorted by time")
@@ -154,14 +158,19 @@ def read_trace(path: PathLike, columns: Sequence[str] | None = None) -> Trace:
     return Trace(actions, meta, path)
 
 
-def _read_column(file: Any, name: str) -> Any:
-    if name in TEXT_DEFAULTS:
-        return text_column(name, file.read([name], use_threads=False).column(name).to_pandas())
-    # Piece by piece, since Arrow's allocator would keep the memory of a whole column's copy.
-    values, done = np.empty(file.metadata.num_rows, _TYPES[name].to_pandas_dtype()), 0
-    for batch in file.iter_batches(1 << 17, columns=[name], use_threads=False):
-        values[done : done + len(batch)] = batch.column(name).cast(_TYPES[name]).to_numpy()
-        done += len(batch)
+def _open(path: Path) -> Any:
+    return pq.ParquetFile(path, read_dictionary=list(TEXT_DEFAULTS), page_checksum_verification=True)
+
+
+def _read_column(path: Path, name: str) -> Any:
+    with _open(path) as file:
+        if name in TEXT_DEFAULTS:
+            return text_column(name, file.read([name], use_threads=False).column(name).to_pandas())
+        # Piece by piece, since Arrow's allocator would keep the memory of a whole column's copy.
+        values, done = np.empty(file.metadata.num_rows, _TYPES[name].to_pandas_dtype()), 0
+        for batch in file.iter_batches(1 << 17, columns=[name], use_threads=False):
+            values[done : done + len(batch)] = batch.column(name).cast(_TYPES[name]).to_numpy()
+            done += len(batch)
     if done != len(values):
         raise ValueError(f"{name} lacks rows")
     return values

@@ -74,6 +74,7 @@ def test_a_burst_is_fixed_work_or_fixed_time(replay):
     work, time = (replay(slow_phone, cpu=mode) for mode in ("work", "time"))
     assert work.summary["cpu_speed"] == {"runtime": "hotspot/1", "iterations_per_s": 1_000_000, "source": "trace"}
     assert work.summary["totals"]["cpu"]["amount"] < 50 * MS < 199 * MS < time.summary["totals"]["cpu"]["amount"]
+    assert time.summary["engine"]["cpu_s"] > 0.19
 
 
 def test_a_run_keeps_the_idle_end_of_its_trace_or_its_window(replay):

@@ -13,7 +13,7 @@ import org.tracemix.engine.Sockets;
 
 /** A computer: it has CPU, files and a network, no states, and does not suspend. */
 public class DesktopPlatform implements Platform {
-    private final Clock clock = new RealClock();
+    private final Clock clock = CountingClock.works() ? new CountingClock() : new RealClock();
     private final ThreadMXBean threads = ManagementFactory.getThreadMXBean();
     private final OperatingSystemMXBean system = (OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
     private final File scratch;
@@ -44,7 +44,7 @@ public class DesktopPlatform implements Platform {
 
     @Override
     public long processCpuNs() {
-        return system.getProcessCpuTime();
+        return clock instanceof CountingClock ? ((CountingClock) clock).processCpuNs() : system.getProcessCpuTime();
     }
 
     @Override
