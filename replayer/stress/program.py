@@ -136,7 +136,7 @@ def _waits(work: Work, strands: ordering.Strands, traffic: Traffic) -> tuple[Row
         *ordering.file_waits(work, strands, endings),
         *traffic.waits(strands),
     ]
-    waiting, awaited = ordering.distinct(waits, strands.strand)
+    waiting, awaited = ordering.distinct([waits], strands.strand)
     follows = rows_of(strands.previous != NONE)
     return np.concatenate([waiting, follows]), np.concatenate([awaited, strands.previous[follows]])
 
