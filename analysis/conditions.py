@@ -6,13 +6,17 @@ from typing import Any
 from tracemix.analysis.sides import Side
 
 _STATED = ("status", "workload", "settings", "device", "cpu_speed", "versions", "checks", "not_exercised")
-_STATED_OF_NETWORK = ("host", "type")
 _STATED_OF_BATTERY = ("plugged", "battery_saver", "thermal_status", "level_percent", "temperature_c")
 
 
 def readings_of(summary: Mapping[str, Any]) -> list[dict[str, Any]]:
     """A phone's battery and rail readings, in order of time."""
-    return list(summary.get("readings") or (summary.get("phone") or {}).get("readings") or ())
+    return list((summary.get("phone") or {}).get("readings") or ())
+
+
+def network_of(summary: Mapping[str, Any]) -> str | None:
+    """The kind of network that a phone's run used, or else the one that it was bound to."""
+    return (summary.get("network") or {}).get("type") or (summary.get("settings") or {}).get("network")
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -25,13 +29,10 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 def conditions(summary: Mapping[str, Any]) -> dict[str, Any]:
     """What a run was asked to do and under which conditions, as opposed to its results."""
-    network = {**((summary.get("phone") or {}).get("network") or {}), **(summary.get("network") or {})}
-    if isinstance(network.get("host"), Mapping):  # the remote host's report, which is a result
-        del network["host"]
     battery = next(iter(readings_of(summary)), {})
     stated = {
         **{key: summary[key] for key in _STATED if key in summary},
-        "network": {key: network[key] for key in _STATED_OF_NETWORK if key in network},
+        "network": {"type": network} if (network := network_of(summary)) else {},
         "at_start": {key: battery[key] for key in _STATED_OF_BATTERY if key in battery},
     }
     return dict(flatten(stated))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from tracemix.analysis.energy.result import Energy, NoFigure, Steps, Window
 from tracemix.analysis.measures import NOT_MEASURABLE, TITLES, format_seconds, rows_of, spans
 from tracemix.analysis.radio import TailModel, active
 from tracemix.analysis.sides import Side
+from tracemix.traces.events.rows import covered
 from tracemix.traces.power import Floats, PowerProfile
 from tracemix.traces.table import NET_KINDS, Ints
 from tracemix.traces.totals import union
@@ -40,15 +42,23 @@ class _Model:
         starts, ends = union(*intervals)
         return self.seconds(cumulative(starts, ends - starts, ends - starts))
 
-    def running(self) -> tuple[Floats, Floats]:
-        """CPU seconds in each step, and the seconds in which any core ran."""
+    @cached_property
+    def bursts(self) -> tuple[Curve, Intervals]:
+        """The CPU time done, and when any thread was at work."""
         trace = self.side.trace
         rows = rows_of(trace, "cpu")
         starts, ends = spans(trace, rows)
         amounts = trace.ints("amount")[rows]
         durations = np.where(ends > starts, ends - starts, amounts)
-        work = self.seconds(cumulative(starts, durations, amounts))
-        return work, np.minimum(work, self.during((starts, starts + durations)))
+        return cumulative(starts, durations, amounts), union(starts, starts + durations)
+
+    def running(self, *states: str) -> Floats:
+        """The seconds of each step in which any core ran, or one of `states` held."""
+        work, busy = self.bursts
+        held = union(*spans(self.side.trace, rows_of(self.side.trace, *states)))
+        edges = np.union1d(self.edges_ns, np.concatenate([*held, *busy]))
+        ran = np.where(covered(*held, edges[:-1].astype(np.int64)), np.inf, np.diff(work.at(edges)))
+        return self.seconds(Curve(edges, np.append(0, np.cumsum(np.minimum(ran, np.diff(edges))))))
 
     def base(self) -> Floats | str:
         ma = self.profile.suspend_ma
@@ -56,16 +66,15 @@ class _Model:
 
     def awake(self) -> Floats | str:
         kinds = [kind for kind in ("wakelock", "screen") if not self.side.lacks(kind)]
-        if self.profile.awake_ma is None or (not kinds and self.side.lacks("cpu")):
-            return self.side.lacks("wakelock") or _NOT_IN_PROFILE
-        held = self.during(spans(self.side.trace, rows_of(self.side.trace, *kinds)))
-        return self.profile.awake_ma * np.maximum(held, self.running()[1])
+        lacking = None if kinds else self.side.lacks("cpu")
+        if lacking or self.profile.awake_ma is None:
+            return lacking or _NOT_IN_PROFILE
+        return self.profile.awake_ma * self.running(*kinds)
 
     def cpu(self) -> Floats | str:
         if self.side.lacks("cpu") or self.profile.cpu_core_ma is None:
             return self.side.lacks("cpu") or _NOT_IN_PROFILE
-        work, running = self.running()
-        return self.profile.cpu_core_ma * work + self.profile.cpu_running_ma * running
+        return self.profile.cpu_core_ma * self.seconds(self.bursts[0]) + self.profile.cpu_running_ma * self.running()
 
     def screen(self) -> Floats | str:
         trace, on_ma, full_ma = self.side.trace, self.profile.screen_on_ma, self.profile.screen_full_ma

@@ -21,7 +21,7 @@ def check_free_of_pulses(summary: Mapping[str, Any], window: Window) -> None:
 
 
 def check_unplugged(summary: Mapping[str, Any], remedy: str = "") -> None:
-    noticed = summary.get("plugged_during_run") or (summary.get("phone") or {}).get("plugged_during_run")
+    noticed = (summary.get("phone") or {}).get("plugged_during_run")
     if noticed or any(r.get("plugged") or r.get("status") == "charging" for r in readings_of(summary)):
         raise NoFigure(
             "The phone was plugged in during the run, so a charger supplied some of its power",

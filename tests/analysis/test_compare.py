@@ -88,8 +88,10 @@ def test_cpu_time_on_cores_of_different_speed_is_pointed_out():
 
 
 def test_two_runs_list_what_differs(tmp_path):
-    one = run_of(tmp_path / "one", chat(), device={"model": "A", "api": 34}, readings=[{"plugged": False}])
-    two = run_of(tmp_path / "two", chat(), chat(), device={"model": "B", "api": 34}, readings=[{"plugged": True}])
+    one = run_of(tmp_path / "one", chat(), device={"model": "A", "api": 34}, phone={"readings": [{"plugged": False}]})
+    two = run_of(
+        tmp_path / "two", chat(), chat(), device={"model": "B", "api": 34}, phone={"readings": [{"plugged": True}]}
+    )
     assert {entry["what"]: (entry["a"], entry["b"]) for entry in tracemix.compare(one, two)["differences"]} == {
         "device.model": ("A", "B"),
         "at_start.plugged": (False, True),

@@ -141,10 +141,12 @@ def with_rails(readings, watts, stale_s=0):
 
 
 def test_meters_stand_side_by_side_and_rails_work_while_charging(tmp_path):
-    run = run_of(tmp_path / "a", chat(), duration_s=900, readings=with_rails(gauge_readings(900), 0.3))
+    run = run_of(tmp_path / "a", chat(), duration_s=900, phone={"readings": with_rails(gauge_readings(900), 0.3)})
     result = tracemix.energy(run, tmp_path / "a.png")
     assert [result["joules"], result["other_meters"][0]["joules"]] == pytest.approx([900, 540], rel=1e-3)
-    run = run_of(tmp_path / "b", chat(), duration_s=900, readings=with_rails(gauge_readings(900, plugged=True), 0.3))
+    run = run_of(
+        tmp_path / "b", chat(), duration_s=900, phone={"readings": with_rails(gauge_readings(900, plugged=True), 0.3)}
+    )
     result = tracemix.energy(run)
     assert (result["meter"], result["components"]) == ("the phone's power rails", {"cpu": 270, "modem": 270})
     assert "plugged in" in result["other_meters"][0]["reason"]
@@ -155,10 +157,16 @@ def test_meters_stand_side_by_side_and_rails_work_while_charging(tmp_path):
     [
         ({}, "no readings"),
         ({"phone": {"readings": gauge_readings(600), "plugged_during_run": True}}, "plugged in"),
-        ({"readings": gauge_readings(600, watts=-1)}, "counter rose"),
-        ({"readings": gauge_readings(600, charge_counter=None)}, "no readings of a battery's charge counter"),
-        ({"readings": gauge_readings(300)}, "nearest reading"),
-        ({"readings": with_rails(gauge_readings(600, plugged=True), 1, stale_s=25)}, "power rails resolve.*min"),
+        ({"phone": {"readings": gauge_readings(600, watts=-1)}}, "counter rose"),
+        (
+            {"phone": {"readings": gauge_readings(600, charge_counter=None)}},
+            "no readings of a battery's charge counter",
+        ),
+        ({"phone": {"readings": gauge_readings(300)}}, "nearest reading"),
+        (
+            {"phone": {"readings": with_rails(gauge_readings(600, plugged=True), 1, stale_s=25)}},
+            "power rails resolve.*min",
+        ),
     ],
 )
 def test_no_misleading_figure_is_given(cli, tmp_path, summary, cause):
@@ -188,6 +196,22 @@ def test_the_estimate_by_component(cli, tmp_path):
     text = cli("energy", run.folder, "--power-profile", tmp_path / "p.xml").out
     assert text.startswith("Estimate: ")
     assert all(reason in text for reason in ("left out: not exercised", "left out: not in the profile"))
+    mobile = run_of(tmp_path / "mobile", trace, network={"type": "cellular"})
+    assert tracemix.energy(mobile, power_profile=tmp_path / "p.xml", voltage=4)["components"] == result["components"]
+
+
+@pytest.mark.parametrize("hours", [0.01, 8])
+def test_the_estimate_s_time_awake_does_not_depend_on_the_length_of_the_trace(tmp_path, hours):
+    (tmp_path / "p.xml").write_text(PROFILE)
+    rows = [
+        {"t_ns": 0, "dur_ns": 2 * S, "kind": "wakelock"},
+        {"t_ns": 0, "dur_ns": 2 * S, "kind": "cpu", "amount": S},
+        {"t_ns": 3 * S, "dur_ns": 2 * S, "kind": "cpu", "amount": S},
+        *({"t_ns": 6 * S, "dur_ns": S, "kind": "cpu", "amount": S, "thread": name} for name in "ab"),
+    ]
+    trace = trace_of(rows, duration_ns=round(hours * 3600 * S))
+    parts = tracemix.energy(trace, power_profile=tmp_path / "p.xml", voltage=4)["components"]
+    assert parts["awake"] == pytest.approx((2 + 1 + 1) * 2 * 0.004)
 
 
 @pytest.mark.parametrize(

@@ -161,5 +161,7 @@ def test_rest_lasts_until_the_phone_is_cool(phone, monkeypatch):
 def test_what_happens_during_a_run_is_checked_too(later, check):
     calm = {"plugged": False, "thermal_status": 0, "level_percent": 50, "battery_saver": False}
     settings = Experiment(workloads="w", variants=["a", "b"])
-    assert checks.of_run({"readings": [calm, calm]}, settings, Device()) == []
-    assert [f.check for f in checks.of_run({"readings": [calm, calm | later]}, settings, Device())] == [check]
+    assert checks.of_run({"phone": {"readings": [calm, calm]}}, settings, Device()) == []
+    assert [f.check for f in checks.of_run({"phone": {"readings": [calm, calm | later]}}, settings, Device())] == [
+        check
+    ]

@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from tracemix.analysis.conditions import readings_of
+from tracemix.analysis.conditions import network_of, readings_of
 from tracemix.analysis.energy.estimate import TAILS_NS, estimate_energy
 from tracemix.analysis.energy.gauge import gauge_energy
 from tracemix.analysis.energy.logs import run_log_energy
@@ -55,7 +54,7 @@ class Meter:
     def estimate(self, side: Side, window: Window) -> Energy:
         if self.power_profile is None:
             raise UserError("An estimate needs the phone's power_profile.xml", "Name it with --power-profile.")
-        network = self.network or _network_of(side.summary or {})
+        network = self.network or ("cellular" if network_of(side.summary or {}) == "cellular" else "wifi")
         return estimate_energy(side, read_power_profile(self.power_profile), window, network, self.volts)
 
 
@@ -104,8 +103,3 @@ def meters_of(run: Run, meter: Meter) -> list[str]:
             "Give an outside meter's log with --log, or a power_profile.xml with --power-profile for an estimate.",
         )
     return [kind for kind, there in present.items() if there]
-
-
-def _network_of(summary: Mapping[str, Any]) -> str:
-    used = ((summary.get("phone") or {}).get("network") or {}).get("type")
-    return "cellular" if "cellular" in (used, (summary.get("settings") or {}).get("network")) else "wifi"
