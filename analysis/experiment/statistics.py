@@ -13,6 +13,8 @@ from tracemix.traces.power import Floats
 ALPHA = 0.05
 POWER = 0.8
 MOST_ROUNDS = 100_000
+# Far above this SciPy gives no power at all, and a spread of mere rounding errors gets there.
+_LARGEST_EFFECT = 1e4
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ def rounds_needed(difference: float, difference_sd: float, alpha: float) -> int 
     """The rounds that find a true `difference` with `POWER`; None if over `MOST_ROUNDS`."""
     if not difference_sd:
         return 2
-    effect = abs(difference) / difference_sd
+    effect = min(abs(difference) / difference_sd, _LARGEST_EFFECT)
     # The normal approximation is too low, though never by much.
     least = max(2, math.floor(min(((stats.norm.isf(alpha / 2) + stats.norm.ppf(POWER)) / max(effect, 1e-9)) ** 2, 1e9)))
     if least > MOST_ROUNDS:

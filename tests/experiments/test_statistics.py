@@ -67,3 +67,7 @@ def test_the_pilots_smallest_saving_is_found_four_times_in_five():
     less = 100 * (1 - forecast["detectable_saving"])
     found = stats.ttest_rel(random.normal(100, 2, (10, 4000)), random.normal(less, 2, (10, 4000))).pvalue < 0.05
     assert found.mean() == pytest.approx(0.8, abs=0.03)
+
+
+def test_a_difference_with_next_to_no_spread_needs_the_fewest_rounds():
+    assert rounds_needed(3.0, 1e-14, 0.01) == 2
