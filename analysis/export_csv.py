@@ -14,8 +14,8 @@ from tracemix.traces.table import COLUMNS, NUMBER_DEFAULTS, TEXT_DEFAULTS, Trace
 
 _SLICE = 1 << 18
 _FORMULA = r"\s*[-=+@'\uff0d\uff1d\uff0b\uff20]"
-# A spreadsheet that expects another separator than the comma also begins a cell inside a label.
-_NEEDS_APOSTROPHE = re.compile(rf"^(?=\s|{_FORMULA})|(?<=[;\t\r\n])(?={_FORMULA})")
+# A spreadsheet that expects another separator than the comma also begins a cell inside a label, and drops its quotes.
+_NEEDS_APOSTROPHE = re.compile(rf'^(?=\s|{_FORMULA})|(?<=[;\t\r\n])(?="|{_FORMULA})')
 
 
 def as_cell(text: str) -> str:

@@ -19,7 +19,9 @@ from tracemix.traces.events.detect import with_sequences
 from tracemix.traces.file import write_trace
 from tracemix.traces.table import KINDS
 
-NAMES = st.sampled_from(["", "chat", "=1+1", "-2", "@x", "'q", " =x", 'a,"b"', "a;=b;'c", "微信", "NA", "007", "a\nb"])
+NAMES = st.sampled_from(
+    ["", "chat", "=1+1", "-2", "@x", "'q", " =x", 'a,"b"', "a;=b;'c", 'a;"=b', "微信", "NA", "007", "a\nb"]
+)
 ROWS = st.lists(
     st.fixed_dictionaries(
         {
@@ -80,7 +82,7 @@ def test_csv_holds_no_formula_and_reads_back_unchanged(tmp_path_factory, rows):
     tracemix.export(trace, path)
     with path.open(encoding="utf-8-sig", newline="") as file:
         assert not [cell for row in csv.reader(file) for cell in row if cell.lstrip().startswith(tuple("=+-@"))]
-    assert ";=" not in path.read_text(encoding="utf-8")
+    assert ";=" not in path.read_text(encoding="utf-8").replace('"', "")
     back = tracemix.import_files([path], keep_names=True)
     pd.testing.assert_frame_equal(back.actions.astype(object), trace.actions.astype(object))
     assert back.meta == trace.meta
