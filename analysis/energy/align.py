@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from tracemix.analysis.energy.result import NoFigure, Window
 from tracemix.traces.power import Floats, PowerSeries
@@ -72,7 +73,8 @@ def _matches(series: PowerSeries, first: Window, last: Window) -> list[Alignment
     slack = int(apart * MAX_DRIFT) + 2
     ahead = np.concatenate([heights_last[max(apart - slack, 0) :], np.zeros(apart + slack + 1)])
     reach = np.lib.stride_tricks.sliding_window_view(ahead, 2 * slack + 1)[: len(grid)]
-    scores = np.minimum(heights_first, _running_maximum(ahead, 2 * slack + 1)[: len(grid)])
+    best_ahead = pd.Series(ahead).rolling(2 * slack + 1).max().to_numpy()[2 * slack :]
+    scores = np.minimum(heights_first, best_ahead[: len(grid)])
     matches: list[Alignment] = []
     floor = 0.0
     for _ in range(_CANDIDATES):
@@ -88,16 +90,6 @@ def _matches(series: PowerSeries, first: Window, last: Window) -> list[Alignment
                 floor = max(floor, _RIVAL * scores[at])
         scores[max(at - _STEPS, 0) : at + _STEPS] = 0
     return matches
-
-
-def _running_maximum(values: Floats, width: int) -> Floats:
-    """The largest of each `width` values in a row, by doubling the width covered."""
-    covered = 1
-    while covered < width:
-        more = min(covered, width - covered)
-        values = np.maximum(values[:-more], values[more:])
-        covered += more
-    return values
 
 
 def _heights(series: PowerSeries, starts: Floats, length_s: float, step_s: float) -> Floats:

@@ -25,12 +25,9 @@ def gauge_energy(readings: Readings, window: Window) -> Energy:
     readings = [r for r in readings if r.get("charge_counter") and r.get("voltage_mv") and r.get("level_percent")]
     if len({reading["t_ns"] for reading in readings}) < 2:
         raise NoFigure("There are no readings of a battery's charge counter", _OTHER_METER)
-    t_ns, counter, volts, level = (
-        np.abs(values) if key == "charge_counter" else values
-        for key in ("t_ns", "charge_counter", "voltage_mv", "level_percent")
-        for values in [np.array([reading[key] for reading in readings], float)]
-    )
-    t_s, volts = t_ns / 1e9, _in_volts(volts)
+    keys = ("t_ns", "charge_counter", "voltage_mv", "level_percent")
+    t_ns, counter, volts, level = (np.array([reading[key] for reading in readings], float) for key in keys)
+    t_s, counter, volts = t_ns / 1e9, np.abs(counter), _in_volts(volts)
     _check_edges(t_s, window)
     capacity = float(np.median(counter / level)) * 100
     unit = _unit(capacity)
