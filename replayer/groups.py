@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from tracemix.traces.arrays import starts_group as starts_group
 from tracemix.traces.table import Ints, Mask
 
 Numbers = NDArray[np.signedinteger[Any]]
@@ -45,13 +46,6 @@ def inverse(order: Numbers) -> Rows:
 def dense(group: Numbers) -> Rows:
     """Groups numbered from 0 in order of first appearance."""
     return pd.factorize(group)[0].astype(np.int32)
-
-
-def starts_group(group: Numbers) -> Mask:
-    """Where a run of equal values begins."""
-    first = np.ones(len(group), bool)
-    first[1:] = group[1:] != group[:-1]
-    return first
 
 
 def ends_group(group: Numbers) -> Mask:

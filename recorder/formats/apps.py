@@ -1,5 +1,6 @@
 """Names apps by their packages, and picks the apps that a user asks for."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
@@ -7,9 +8,8 @@ from difflib import get_close_matches
 import pandas as pd
 
 from tracemix.errors import UserError
-from tracemix.recorder.formats.android_ids import parse_uid
 from tracemix.recorder.formats.base import UNNAMED, Parsed, uid_app
-from tracemix.recorder.formats.dumpsys.values import FIRST_APP_UID, UIDS_PER_USER
+from tracemix.recorder.formats.dumpsys.values import FIRST_APP_UID, UID, UIDS_PER_USER, parse_uid
 from tracemix.recorder.formats.rows import labels
 from tracemix.traces.table import KINDS, Trace
 
@@ -62,8 +62,8 @@ def select_apps(source: Parsed, wanted: Sequence[str], *, idle_is_fine: bool = F
 
 def _matches(given: str, present: Mapping[str, int], uids: Mapping[str, int]) -> dict[str, str]:
     """The names in the trace that `given` means, each with the name that it is to have."""
-    uid = parse_uid(given.lower().removeprefix("uid:"))
-    if uid is not None and given not in present:
+    if given not in present and (typed := re.fullmatch(f"(?:uid:)?({UID})", given.lower())):
+        uid = parse_uid(typed[1])
         return {name: name for name in present if name == uid_app(uid) or uids.get(name) == uid}
     known = [*present, *uids]
     name = given if given in known else next((name for name in known if name.lower() == given.lower()), given)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tracemix.traces.table import KIND_TYPE, Mask, Meta, Trace, make_trace
+from tracemix.traces.table import KIND_TYPE, Meta, Trace, make_trace
 
 
 def labels(codes: Any, names: Sequence[str]) -> pd.Categorical:
@@ -19,11 +19,6 @@ def rows(kind: Any, t_ns: Any, **columns: Any) -> Trace:
     """Rows without metadata, to be joined by `concat`. `kind` is one name, or a code for each row."""
     kinds = kind if isinstance(kind, str) else pd.Categorical.from_codes(kind, dtype=KIND_TYPE)
     return make_trace({"kind": kinds, "t_ns": t_ns, **columns}, Meta())
-
-
-def firsts(keys: Any) -> Mask:
-    """True where a run of equal keys begins."""
-    return np.asarray(np.r_[True, keys[1:] != keys[:-1]][: len(keys)])
 
 
 def taken(columns: dict[str, Any], which: Any) -> dict[str, Any]:

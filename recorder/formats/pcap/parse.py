@@ -12,7 +12,8 @@ from tracemix.recorder.formats.pcap.flows import Flows, find_flows
 from tracemix.recorder.formats.pcap.frames import NO_UID, CaptureFile, is_capture
 from tracemix.recorder.formats.pcap.packets import ACK, FIN, RST, SYN, TCP, Address, Decoder, Packets
 from tracemix.recorder.formats.pcap.streams import new_bytes
-from tracemix.recorder.formats.rows import firsts, labels, rows, taken
+from tracemix.recorder.formats.rows import labels, rows, taken
+from tracemix.traces.arrays import starts_group
 from tracemix.traces.table import KIND_CODE, MAX_TIME_NS, NET_KINDS, Ints, Mask, Meta, Source, Trace, sources_for
 
 _COPY_WITHIN_NS = 5 * 10**6
@@ -85,9 +86,9 @@ def _without_copies(packets: Packets) -> Packets:
 
 def _connections(packets: Packets) -> Ints:
     """Number the connections. A SYN with a new sequence number starts one on ports that were used before."""
-    begins = firsts(packets["flow"])
+    begins = starts_group(packets["flow"])
     opening = np.flatnonzero(packets["flags"] & (SYN | ACK) == SYN)
-    begins[opening] |= firsts(packets["flow"][opening]) | firsts(packets["seq"][opening])
+    begins[opening] |= starts_group(packets["flow"][opening]) | starts_group(packets["seq"][opening])
     return np.cumsum(begins) - 1
 
 
@@ -115,7 +116,7 @@ def _resources(flows: Flows, addresses: Sequence[Address]) -> list[str]:
 
 
 def _rows(packets: Packets, connection: Ints, resources: list[str], names: dict[int, str] | None) -> Trace:
-    t_ns, flags, up, bounds = packets["t_ns"], packets["flags"], packets["up"], np.flatnonzero(firsts(connection))
+    t_ns, flags, up, bounds = packets["t_ns"], packets["flags"], packets["up"], np.flatnonzero(starts_group(connection))
 
     def earliest(where: Mask) -> Ints:
         return np.minimum.reduceat(np.where(where, t_ns, _NEVER), bounds)

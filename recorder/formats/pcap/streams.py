@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tracemix.recorder.formats.rows import firsts
+from tracemix.traces.arrays import starts_group
 from tracemix.traces.table import Ints
 
 
@@ -11,7 +11,7 @@ def new_bytes(stream: Ints, seq: Ints, size: Ints) -> tuple[Ints, int]:
     if not len(stream):
         return size, 0
     order = np.argsort(stream, kind="stable")
-    first, size = firsts(stream[order]), size[order]
+    first, size = starts_group(stream[order]), size[order]
     starts = _laid_end_to_end(first, seq[order], size)
     ends = starts + size
     # Each stream begins at its lowest number, which a late segment may hold.

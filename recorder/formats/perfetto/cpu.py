@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tracemix.recorder.formats.perfetto.tasks import Owners, Tasks
-from tracemix.recorder.formats.rows import firsts, labels, rows
+from tracemix.recorder.formats.rows import labels, rows
+from tracemix.traces.arrays import starts_group
 from tracemix.traces.table import Ints, Trace
 from tracemix.traces.totals import union
 
@@ -145,7 +146,7 @@ class Scheduling:
 
 def _by_thread(tids: Any) -> Iterator[tuple[int, Ints]]:
     order = np.argsort(tids, kind="stable")
-    bounds = np.flatnonzero(firsts(tids[order]))
+    bounds = np.flatnonzero(starts_group(tids[order]))
     return zip(tids[order[bounds]].tolist(), np.split(order, bounds[1:]), strict=False)
 
 

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from tracemix.recorder.formats.perfetto.tasks import Owners
-from tracemix.recorder.formats.rows import firsts, labels, rows
+from tracemix.recorder.formats.rows import labels, rows
+from tracemix.traces.arrays import starts_group
 from tracemix.traces.table import KIND_CODE, MAX_AMOUNT, Ints, Trace
 
 _WRITE_BEGIN, _WRITE_END, _SYNC_BEGIN, _SYNC_END = range(4)
@@ -72,7 +73,7 @@ def _thread_calls(events: Ints, has_ends: bool) -> list[Ints]:
         return [start] * 6
     follows = (position[1:] == (position + size)[:-1]) & (position[1:] % _PAGE_BYTES == 0)
     follows &= (start[1:] - end[:-1] < _SAME_CALL_NS) & ~sync[1:] & ~sync[:-1]
-    first = np.flatnonzero(firsts(file) | np.r_[True, ~follows])
+    first = np.flatnonzero(starts_group(file) | np.r_[True, ~follows])
     kind = np.where(sync[first], KIND_CODE["file_sync"], KIND_CODE["file_write"])
     offset = np.where(sync, -1, position)[first]
     return [start[first], np.maximum.reduceat(end, first), kind, file[first], offset, np.add.reduceat(size, first)]

@@ -12,6 +12,7 @@ from tracemix.recorder.formats.delimited import LINE, Layout, find_table
 from tracemix.recorder.formats.power.columns import UNITS, Column, choose, column_of, is_header, parse_units, unit_of
 from tracemix.recorder.formats.power.samples import batches_of
 from tracemix.recorder.formats.power.times import Stamps
+from tracemix.traces.arrays import starts_group
 from tracemix.traces.power import Floats, PowerSeries
 from tracemix.traces.table import Mask
 
@@ -180,7 +181,7 @@ def _evident_unit(column: Column, size: float, gauge: bool) -> str:
 
 def _one_at_each_time(time: Floats, values: Floats) -> tuple[Floats, Floats]:
     """Samples that share a time stamp, as those of one USB packet do, become their mean."""
-    new = np.append(True, time[1:] != time[:-1])
+    new = starts_group(time)
     if new.all():
         return time, values
     firsts = np.flatnonzero(new)
