@@ -5,7 +5,7 @@ import uuid
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from tracemix.device import store
+from tracemix.device import state, store
 from tracemix.device.link import Link, require_success
 from tracemix.device.shell import Command, quote
 
@@ -59,10 +59,10 @@ class Changes:
 
     def put_setting(self, namespace: str, key: str, value: str | int) -> None:
         """Change one of Android's `system`, `secure` or `global` settings."""
-        before = self._link.shell(["settings", "get", namespace, key]).removesuffix("\n")
+        before = state.setting(self._link, namespace, key)
         if before == str(value):
             return
-        undo = ["delete", namespace, key] if before == "null" else ["put", namespace, key, before]
+        undo = ["delete", namespace, key] if before is None else ["put", namespace, key, before]
         do: Command = ["settings", "put", namespace, key, value]
         self.apply(f"the setting {key}", do, ["settings", *undo])
 
@@ -108,8 +108,8 @@ class Changes:
         result = self._link.run(entry.command)
         return None if result.ok or entry.may_fail else result.message or "no reason given"
 
-    def _boot(self) -> str:
-        return self._link.run(["settings", "get", "global", "boot_count"]).out.strip()
+    def _boot(self) -> str | None:
+        return state.setting(self._link, "global", "boot_count")
 
     def _write(self, entries: list[Undo]) -> None:
         store.save(self._path, [asdict(entry) for entry in entries])

@@ -47,10 +47,11 @@ def wait_until_back(phone: Phone, timeout_s: float | None = None) -> bool:
                 phone.client.connect(phone.serial, timeout=5)
         usable = {serial for serial, status in attached().items() if status == "device"}
         for serial in sorted(usable - strangers, key=lambda other: other != phone.serial):
-            if _is_same(phone, serial):
+            if is_same := _is_same(phone, serial):
                 phone.serial = serial
                 return _has_booted(phone)
-            strangers.add(serial)
+            if is_same is not None:
+                strangers.add(serial)
         return False
 
     return wait_for(is_back, timeout_s)
@@ -67,7 +68,7 @@ def reboot(phone: Phone, timeout_s: float = 300) -> None:
             return (
                 wait_until_back(phone, 0)
                 and state.setting(phone, "global", "boot_count") != boots
-                and phone.exists("/sdcard/Android")
+                and phone.is_unlocked()
             )
         return False
 
@@ -105,8 +106,9 @@ def _is_address(serial: str) -> bool:
     return ":" in serial or "._adb-tls-connect." in serial
 
 
-def _is_same(phone: Phone, serial: str) -> bool:
+def _is_same(phone: Phone, serial: str) -> bool | None:
+    """None if that phone does not answer."""
     try:
         return serial == phone.serial or Phone(serial).folder == phone.folder
     except RunError:
-        return False
+        return None

@@ -18,6 +18,7 @@ from tracemix.device.shell import Command, Result, exchange, quote
 from tracemix.errors import RunError
 
 _SPARE_BYTES = 1 << 20
+_BLOCK_BYTES = 4096
 
 
 class PhoneLost(RunError):
@@ -87,6 +88,19 @@ class Link:
             digest = hashlib.file_digest(copy, "sha1").hexdigest()
         if self.shell(["sha1sum", remote], timeout_s=300).split()[0] != digest:
             raise RunError(f"the copy of {remote} differs from the file on the phone", "Try again")
+
+    def pull_rest(self, remote: str, path: Path) -> None:
+        """Bring the copy of a file that only grows up to date. A file that is not there yet gives nothing."""
+        path.touch()
+        blocks = path.stat().st_size // _BLOCK_BYTES
+        with path.open("rb+") as copy:
+            copy.seek(blocks * _BLOCK_BYTES)
+            # Unlike `tail -c` on older phones, dd seeks instead of reading all that it skips.
+            self._execute(quote(["dd", f"if={remote}", f"bs={_BLOCK_BYTES}", f"skip={blocks}"]), b"", copy, 60)
+
+    def is_unlocked(self) -> bool:
+        """After a restart, apps and their files are out of reach until the screen lock has been opened once."""
+        return self.exists("/sdcard/Android")
 
     def exists(self, remote: str) -> bool:
         return self.run(["test", "-e", remote]).ok

@@ -105,6 +105,9 @@ def _hold(phone: Phone) -> Iterator[Phone]:
 
 
 def _make_ready(phone: Phone, while_busy: bool) -> None:
+    # A locked phone refuses some undos, and an undo that is refused too often is given up.
+    if phone.changes.pending() and not phone.is_unlocked():
+        raise UserError("the phone has changes to put back, and is locked since its restart", "Unlock it once")
     if phone.jobs.any_detached():
         if while_busy:
             return

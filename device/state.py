@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 from tracemix.device.link import Link
 
-_SKIN = 3  # Temperature.TYPE_SKIN
-
 
 @dataclass(frozen=True)
 class Battery:
@@ -23,10 +21,9 @@ class Battery:
 
 @dataclass(frozen=True)
 class Thermal:
-    """`status` runs from 0 (not throttled) to 6. Android 8 and 9 report neither value."""
+    """`status` runs from 0 (not throttled) to 6. Android 8 and 9 do not report it."""
 
     status: int | None
-    skin_celsius: float | None
 
 
 def parse_battery(text: str) -> Battery:
@@ -48,10 +45,7 @@ def parse_battery(text: str) -> Battery:
 
 def parse_thermal(text: str) -> Thermal:
     status = re.search(r"^Thermal Status: (\d+)", text, re.MULTILINE)
-    # The cached values before this heading only change when a threshold is crossed.
-    current = text.partition("Current temperatures from HAL:")[2]
-    skin = re.findall(rf"Temperature\{{mValue=(-?[\d.]+), mType={_SKIN},", current)
-    return Thermal(int(status[1]) if status else None, max(map(float, skin), default=None))
+    return Thermal(int(status[1]) if status else None)
 
 
 def battery(phone: Link) -> Battery:
@@ -67,7 +61,7 @@ def screen_is_on(phone: Link) -> bool:
 
 
 def setting(phone: Link, namespace: str, key: str) -> str | None:
-    value = phone.shell(["settings", "get", namespace, key]).strip()
+    value = phone.shell(["settings", "get", namespace, key]).removesuffix("\n")
     return None if value == "null" else value
 
 

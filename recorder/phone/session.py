@@ -50,9 +50,9 @@ class Recording:
             f"cd {remote} && cat /proc/uptime >alive.new && mv alive.new alive && "
             f"grep -q {self.setup.token} /proc/$(cat pid)/cmdline"
         ).ok
-        self._append(f"{remote}/{SAMPLES}", SAMPLES)
+        self.phone.pull_rest(f"{remote}/{SAMPLES}", self.folder / SAMPLES)
         if self.setup.has_perfetto:
-            self._append(self.setup.remote_perfetto, PERFETTO)
+            self.phone.pull_rest(self.setup.remote_perfetto, self.folder / PERFETTO)
         return running
 
     def end(self) -> None:
@@ -77,20 +77,6 @@ class Recording:
         if not found or not found[-1].startswith(f"{package}/"):
             raise UserError(f"{package} has no icon to start it by", "Leave out --launch")
         self.phone.shell(["am", "start", "-n", found[-1]])
-
-    def _append(self, remote: str, name: str) -> None:
-        # Unlike `tail -c` on older phones, dd seeks instead of reading all that it skips.
-        path, block = self.folder / name, 4096
-        with path.open("ab") as file, self.phone.guarded("the copy of the recording"):
-            blocks, repeated = divmod(file.tell(), block)
-            line = f"exec:dd if={remote} bs={block} skip={blocks} 2>/dev/null"
-            with self.phone.adb.open_transport(timeout=60) as link:
-                link.send_command(line)
-                link.check_okay()
-                with link.conn.makefile("rb") as stream:
-                    stream.read(repeated)
-                    while data := stream.read1(1 << 20):
-                        file.write(data)
 
     def has_started(self) -> bool:
         return self.phone.run(["grep", "-q", f"^{self.setup.token} start ", f"{self.setup.remote}/{SAMPLES}"]).ok

@@ -87,7 +87,7 @@ class AppJob:
         look = f"echo $({quote(['pidof', PACKAGE])}); {quote(['cat', f'{self.folder}/status.json'])}"
         pids, _, text = self.phone.script(look).out.partition("\n")
         if not text:
-            if not self.phone.exists("/sdcard/Android"):
+            if not self.phone.is_unlocked():
                 raise RunError("the phone's storage is locked", "Unlock the phone once after its restart")
             return Status("absent")
         told = json.loads(text)

@@ -15,11 +15,15 @@ from tests.standin.system_server import Refusal
 from tracemix.device import abilities, control, state
 from tracemix.device.adb import choose
 from tracemix.device.link import PhoneLost
-from tracemix.device.phone import open_phone
+from tracemix.device.phone import Phone, open_phone
 from tracemix.device.shell import quote
 from tracemix.errors import RunError, UserError
 
 AWKWARD = ["", "a b", "it's", '"', "$(id)", "`id`", "a;b", "*", "\\", "x\ny", "{a,b}", "~", "é漢", "#", "a=b", "!"]
+
+
+def not_ready():
+    raise Refusal("cmd: Can't find service")
 
 
 @given(st.lists(st.text(st.characters(exclude_characters="\0", codec="utf-8")), min_size=1))
@@ -41,6 +45,16 @@ def test_commands_keep_words_streams_and_exit_codes(standin, tmp_path):
         phone.pull("/data/local/tmp/a b", tmp_path / "pulled")
         phone.save_output(["cat", "/data/local/tmp/a b"], tmp_path / "saved")
     assert (tmp_path / "pulled").read_bytes() == (tmp_path / "saved").read_bytes() == content
+
+
+def test_a_growing_file_is_copied_piece_by_piece(standin, tmp_path):
+    content = os.urandom(20_000)
+    with open_phone() as phone:
+        phone.pull_rest("/data/local/tmp/growing", tmp_path / "copy")
+        for size in (10, 4096, 4096, 9000, 20_000):
+            phone.push(content[:size], "/data/local/tmp/growing")
+            phone.pull_rest("/data/local/tmp/growing", tmp_path / "copy")
+            assert (tmp_path / "copy").read_bytes() == content[:size]
 
 
 def test_each_unusable_phone_has_its_own_message(standin, monkeypatch):
@@ -153,6 +167,29 @@ def test_a_restart_ends_only_the_changes_that_do_not_outlast_it(standin):
     assert standin.android.settings["system"]["screen_brightness"] == "102"
 
 
+def test_an_undo_is_kept_while_the_phone_cannot_take_it(standin, monkeypatch):
+    with open_phone() as phone:
+        phone.changes.apply(
+            "battery", ["dumpsys", "battery", "unplug"], ["dumpsys", "battery", "reset"], until_reboot=True
+        )
+        standin.before("boot_count", not_ready)
+    with monkeypatch.context() as patch:
+        patch.setattr(Phone, "is_unlocked", lambda _: False)
+        with pytest.raises(UserError, match="Unlock it once"), open_phone():
+            pass
+    assert state.battery(phone).frozen
+    with open_phone():
+        assert not state.battery(phone).frozen
+
+
+def test_a_phone_that_returns_under_another_serial_may_miss_the_first_question(standin):
+    with open_phone() as phone:
+        standin.connect_wireless()
+        standin.before("getprop", not_ready)
+        assert control.wait_until_back(phone, 5)
+        assert control.is_wireless(phone)
+
+
 def test_a_detached_job_keeps_the_changes_and_the_phone(standin):
     before = standin.android.snapshot()
     with open_phone() as phone:
@@ -192,5 +229,5 @@ def test_real_phones_battery_and_thermal_dumps(phone_data):
 
     assert state.parse_battery(read("battery_a13_mtk_tablet.txt")) == state.Battery(58, True, 37, 4060, 1708680, False)
     assert state.parse_battery(read("battery_a8_pixel.txt")).millivolts == 4397
-    assert state.parse_thermal(read("thermalservice_a13_mtk_tablet.txt")) == state.Thermal(0, 35)
-    assert state.parse_thermal("") == state.Thermal(None, None)
+    assert state.parse_thermal(read("thermalservice_a13_mtk_tablet.txt")) == state.Thermal(0)
+    assert state.parse_thermal("") == state.Thermal(None)
