@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,13 +16,13 @@ from tracemix.recorder.formats.merge import merge
 from tracemix.recorder.formats.pcap import parse_capture
 from tracemix.recorder.formats.perfetto import Core, parse_perfetto
 from tracemix.recorder.phone import precise
-from tracemix.recorder.phone.counted import counted_traces
+from tracemix.recorder.phone.counted import counted_traces, cpu_outside
 from tracemix.recorder.phone.logs import logged_states
 from tracemix.recorder.phone.owners import Owners
 from tracemix.recorder.phone.raw import CAPTURE, FRIDA, PERFETTO, SAMPLES, Setup, read_setup
 from tracemix.recorder.phone.samples import Samples
 from tracemix.recorder.phone.states import history_states
-from tracemix.traces.table import FILE_KINDS, STATE_KINDS, Meta, Source, Trace, make_trace
+from tracemix.traces.table import FILE_KINDS, STATE_KINDS, Meta, Source, Trace, concat, make_trace
 from tracemix.traces.units import format_bytes, format_duration
 
 NO_CAPTURE = "The capture was left out"
@@ -64,15 +65,17 @@ class _Assembly:
             exact = [*self._perfetto(edges), *self._capture()]
         for shell in states:
             shell.trace = precise.sharpened(shell.trace, shell.clock.boot_ns or 0, edges)
-        exact += self._with_frida(states)
         counters = list(self._counters())
+        exact += self._with_frida(states, counters)
         frame = Parsed("", make_trace({"t_ns": []}, Meta(self._end - self._start)), Clock(boot_ns=self._start), rank=0)
         sources = [source for source in (*exact, *states, *counters) if source.trace.meta.duration_ns]
         trace = merge([frame, *sources]).trace
         notes = [note for note in trace.meta.notes if " gave way to " not in note]
         if trace.meta.sources.get("net_recv", Source("")).quality == "exact":
             notes = [note for note in notes if "payload is estimated" not in note]
-        details = {"apps": self._owners.apps, "cpu_weighted": trace.meta.details.get("cpu_weighted", False)}
+        # Frida's bursts, which take the place of Perfetto's, are not weighted.
+        weighted = trace.meta.details.get("cpu_weighted", False) and not self._hooked
+        details: dict[str, Any] = {"apps": self._owners.apps, "cpu_weighted": weighted}
         if self._owners.services:
             details["services"] = self._owners.service_totals(trace)
             self._notes += _services_note(details["services"], self._setup.include_services)
@@ -159,20 +162,34 @@ class _Assembly:
         trace = trace.with_meta(duration_ns=self._end - zero + lead)
         yield self._placed(replace(source, trace=trace, whole_phone=True), zero - lead)
 
-    def _with_frida(self, states: list[Parsed]) -> Iterator[Parsed]:
+    def _with_frida(self, states: list[Parsed], counters: list[Parsed]) -> Iterator[Parsed]:
+        entered = {pid for trace, _ in self._hooked for pid in trace.meta.details["pids"]}
         for trace, zero in self._hooked:
             source = self._placed(Parsed("Frida", trace, rank=_FRIDA_RANK, whole_phone=False), zero)
             for shell in states:
                 source.trace = precise.filled_in(source.trace, _on_clock_of(shell, source))
+            for counted in counters:
+                source.trace = _with_other_processes(source.trace, cpu_outside(_on_clock_of(counted, source), entered))
             yield source
 
 
 def _read_hooks(folder: Path) -> Iterator[tuple[Trace, int]]:
     for app_folder in sorted(folder.glob("*")):
-        from tracemix.recorder.phone.frida import read_frida
+        from tracemix.recorder.phone.frida_trace import read_frida
 
         with contextlib.suppress(FileNotFoundError):
             yield read_frida(app_folder)
+
+
+def _with_other_processes(hooked: Trace, sampled: Trace) -> Trace:
+    """Frida's rows replace all others of their app, also those of a process without the agent, such as a WebView's."""
+    own = sampled.where(sampled.actions["app"].isin(hooked.actions["app"].unique()).to_numpy())
+    if not len(own):
+        return hooked
+    name = f"{hooked.meta.sources['cpu'].name} + {own.meta.sources['cpu'].name}"
+    note = "Frida was not in all of the app's processes: the others' CPU is sampled, and their calls are missing."
+    sources = {**hooked.meta.sources, "cpu": Source(name, "sampled")}
+    return concat([hooked, own], replace(hooked.meta, sources=sources, notes=[*hooked.meta.notes, note]))
 
 
 def _on_clock_of(source: Parsed, other: Parsed) -> Trace:

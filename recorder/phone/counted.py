@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
@@ -53,6 +53,12 @@ def counted_traces(samples: Samples, start: int, end: int) -> Iterator[Trace]:
         rows = [row for row in rows_of(taken, steps) if row.amount > 0]
         columns = {field: [row[index] for row in rows] for index, field in enumerate(Row._fields)}
         yield make_trace(columns, Meta(times[-1], sources_for(kinds, source)))
+
+
+def cpu_outside(counted: Trace, pids: Collection[int]) -> Trace:
+    """The CPU rows of all other processes."""
+    inside = counted.names("thread").str.startswith(tuple(f"{pid}/" for pid in pids))
+    return counted.where(counted.is_kind("cpu") & ~inside[counted.codes("thread")])
 
 
 def _growth(

@@ -13,9 +13,6 @@ from tracemix.errors import UserError
 from tracemix.recorder.agent.failures import FRIDA_ERRORS, describe, limited
 from tracemix.recorder.agent.start import start_frida_once
 from tracemix.recorder.phone.frida_session import FridaSession
-from tracemix.recorder.phone.frida_trace import read_frida
-
-__all__ = ["read_frida", "start_frida"]
 
 CONNECT_TIMEOUT_S = 10
 GADGET_TIMEOUT_S = 90

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-MS_NS = 1_000_000
+from tracemix.recorder.formats.dumpsys.location import is_passive
+from tracemix.recorder.formats.dumpsys.values import MS_NS
+
 # Android fires no alarm sooner than this after it was set.
 SOONEST_ALARM_NS = 5_000 * MS_NS
 # One activity pauses shortly before the next resumes, and the app has not left the foreground.
@@ -47,12 +49,15 @@ def find_states(journal: Iterable[Mapping[str, Any]], end: int) -> list[State]:
                 _close(own, below, t)
             seen.add((pid, kind, key))
     kept = [replace(state, end=min(state.end, end)) for state in states if state.start <= min(state.end, end)]
-    return _joined_foreground(kept)
+    return _joined_foreground([state for state in kept if not is_passive(state.resource)])
 
 
 def _state_of(change: Mapping[str, Any], end: int) -> State:
     t = change["t"]
-    due = t + int(change["forMs"]) * MS_NS if "forMs" in change else int(change.get("untilMs", end)) * MS_NS
+    if "forMs" in change:
+        due = t + int(change["forMs"]) * MS_NS
+    else:
+        due = int(change["untilMs"]) * MS_NS if "untilMs" in change else end
     if change["kind"] == "alarm":
         due = max(due, t + SOONEST_ALARM_NS)
         return State("alarm", change["resource"], due, due)

@@ -22,7 +22,8 @@ def read_frida(folder: Path) -> tuple[Trace, int]:
     """The trace, with real names, and the phone's boot clock at its time zero.
 
     It spans only the time in which the agent was in all of the app's processes and lost nothing, so that other sources
-    can fill in the rest. Raises FileNotFoundError if the agent never entered a process.
+    can fill in the rest. `details["pids"]` lists those processes.
+    Raises FileNotFoundError if the agent never entered a process.
     """
     # A line without its end was cut off by a kill.
     lines = (folder / JOURNAL).read_text(encoding="utf-8").split("\n")[:-1]
@@ -35,7 +36,11 @@ def read_frida(folder: Path) -> tuple[Trace, int]:
     failed = {kind for entry in _events(journal, "java") for kind in entry["failed"]}
     java_kinds = [kind for kind in JAVA_KINDS if kind not in failed]
 
-    meta = Meta(sources=WORK_SOURCES | sources_for(java_kinds, SOURCE), notes=_notes(journal, start, end, failed))
+    meta = Meta(
+        sources=WORK_SOURCES | sources_for(java_kinds, SOURCE),
+        notes=_notes(journal, start, end, failed),
+        details={"pids": [entry["pid"] for entry in entered]},
+    )
     logs = [np.fromfile(path, RECORD, path.stat().st_size // RECORD.itemsize) for path in folder.glob("*.records")]
     app = entered[0]["app"]
     work, _ = decode(np.concatenate([np.zeros(0, RECORD), *logs]), start, end, app, meta)

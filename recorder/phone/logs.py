@@ -35,7 +35,7 @@ def _location(taken: Sequence[Sample], end: int) -> tuple[list[Hold], str, Sourc
     else:
         holds = pair_requests(_changes(taken, dumps), dumps[0].active, 0, end)
         source = Source(location.NAME, "sampled")
-    return [hold for hold in holds if not hold.resource.startswith("passive/")], "location", source
+    return holds, "location", source
 
 
 def _new_entries(taken: Sequence[Sample], dumps: Sequence[LocationDump]) -> Iterator[tuple[int, Entry]]:

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from tracemix.recorder.formats.base import UNNAMED, uid_app
 from tracemix.recorder.formats.dumpsys.counters import isolated_owners
 from tracemix.recorder.formats.dumpsys.values import FIRST_APP_UID, UIDS_PER_USER
+from tracemix.recorder.formats.rows import labels
 from tracemix.recorder.phone.raw import Setup
 from tracemix.recorder.phone.samples import Samples
 from tracemix.traces.table import Trace
@@ -68,14 +68,12 @@ class Owners:
 
     def kept(self, trace: Trace, uids: Mapping[str, int]) -> Trace:
         """The rows of the apps and the services, or of everything but the recorder, under their apps' names."""
-        codes, names = pd.factorize(pd.Index([self.name(name, uids) for name in trace.names("app")], dtype=str))
+        apps = labels(trace.codes("app"), [self.name(name, uids) for name in trace.names("app")])
         if self.apps:
-            wanted = names.isin([*self.apps, *self.services, UNNAMED])
+            wanted = apps.isin([*self.apps, *self.services, UNNAMED])
         else:
-            wanted = ~names.isin([self.name_of_uid(uid) for uid in _RECORDER_UIDS])
-        rows = codes[trace.codes("app")]
-        renamed = trace.with_columns(app=pd.Categorical.from_codes(rows, names))
-        return renamed.where(wanted[rows] | trace.is_kind("screen"))
+            wanted = ~apps.isin([self.name_of_uid(uid) for uid in _RECORDER_UIDS])
+        return trace.with_columns(app=apps).where(wanted | trace.is_kind("screen"))
 
     def service_totals(self, trace: Trace) -> dict[str, dict[str, Any]]:
         """For each service that did something, the totals of the kinds that it used."""

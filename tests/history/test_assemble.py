@@ -178,7 +178,9 @@ def test_what_frida_saw_is_not_counted_again(tmp_path, monkeypatch):
         ]
     )
     hooked = hooked.with_meta(
-        duration_ns=20 * 10**9, sources={k: hooked.meta.sources[k] for k in ("wakelock", "net_recv")}
+        duration_ns=20 * 10**9,
+        sources={k: hooked.meta.sources[k] for k in ("wakelock", "net_recv")},
+        details={"pids": []},
     )
     monkeypatch.setattr("tracemix.recorder.phone.assemble._read_hooks", lambda _: [(hooked, 101 * 10**9)])
     parsed = raw.assemble()
@@ -190,3 +192,18 @@ def test_what_frida_saw_is_not_counted_again(tmp_path, monkeypatch):
         1000,
         "exact",
     )
+
+
+def test_a_process_that_frida_was_not_in_keeps_its_cpu(tmp_path, monkeypatch):
+    raw = Raw(tmp_path)
+    raw.add(99, "cpu", f"= {UID}", *[stat(5, 100, 1)] * 2)
+    raw.add(100, "start")
+    raw.add(101, "isolated", "57:webview/u0a7i1")
+    raw.add(110, "end")
+    raw.add(110, "cpu", f"= {UID}", *[stat(5, 210, 1)] * 2, "= 99001", *[stat(57, 300, 101)] * 2)
+    hooked = trace_of([{"t_ns": 0, "dur_ns": 10**9, "kind": "cpu", "app": APP, "amount": 10**9}])
+    hooked = hooked.with_meta(duration_ns=20 * 10**9, details={"pids": [5]})
+    monkeypatch.setattr("tracemix.recorder.phone.assemble._read_hooks", lambda _: [(hooked, 100 * 10**9)])
+    trace = raw.assemble().trace
+    assert (totals(trace)["cpu"]["amount"], totals(trace)["cpu"]["quality"]) == (4 * 10**9, "sampled")
+    assert "pids" not in trace.meta.details

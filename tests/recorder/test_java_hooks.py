@@ -79,6 +79,7 @@ def test_a_state_ends_with_its_time_its_process_or_the_recording():
         change(8, "alarm", "c", resource="alarm/c", untilMs=9000),
         change(9, "alarm", "d", resource="alarm/d", forMs=6000),
         change(10, "alarm", "d", resource="alarm/d", forMs=7000),
+        change(10, "location", "p", resource="passive/p"),
         {"event": "gone", "t": 11 * S, "pid": 1},
         change(12, "sensor", "e/f", resource="light/e") | {"pid": 2},
     ]

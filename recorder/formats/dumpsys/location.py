@@ -104,8 +104,15 @@ def _request(dump: LocationDump, provider: str, key: str, uid: str, package: str
     return Request(provider.lower(), key, interval_ms, work_source(text) or (int(uid),))
 
 
+def is_passive(resource: str) -> bool:
+    """Such a request switches nothing on, and would hide the others in the time covered."""
+    return resource.startswith("passive/")
+
+
 def holds_of(request: Request, start: int, end: int) -> list[Hold]:
     resource = f"{request.provider}/{request.key}"
+    if is_passive(resource):
+        return []
     return [Hold("location", uid, resource, start, end, request.interval_ms * MS_NS) for uid in request.beneficiaries]
 
 
@@ -138,8 +145,6 @@ def parse_location(lines: Lines) -> Parsed:
     before = [entry.request for entry in first_mention.values() if entry.request and entry.sign == "-"]
     before += [request for request in dump.active if request[:2] not in first_mention]
     holds = pair_requests(zip(times, dump.log, strict=True), before, start, end)
-    # A passive request switches nothing on, and would hide the others in the time covered.
-    holds = [hold for hold in holds if not hold.resource.startswith("passive/")]
     trace = trace_of_holds(holds, start, end, Meta(sources={"location": Source(NAME)}))
     clock = Clock(local_ns=in_2000_ns(dump.log[times.index(start)].stamp), lacks="year")
     return lines.parsed(NAME, trace, clock=clock, uids=dump.uids, rank=55)
