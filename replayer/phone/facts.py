@@ -11,7 +11,13 @@ _FEWEST_FRAMES = 0.95
 
 
 def facts_of(
-    status: Status, report: Mapping[str, Any], engine: Mapping[str, Any], notes: Sequence[str], *, adb_reverse: bool
+    status: Status,
+    report: Mapping[str, Any],
+    engine: Mapping[str, Any],
+    notes: Sequence[str],
+    *,
+    adb_reverse: bool,
+    has_traffic: bool,
 ) -> dict[str, Any]:
     """`report` is the app's and `engine` the engine's own; each is empty if it was never written."""
     notes, faults = list(notes), list[str]()
@@ -21,6 +27,9 @@ def facts_of(
         (notes if is_counted else faults).append(_sentence(str(problem)))
     elif "zero_ns" not in engine:
         faults.append(CALLED_OFF)
+    elif report.get("network", {}).get("changed"):
+        # The app itself fails only a run that is bound to a network.
+        (faults if has_traffic and not adb_reverse else notes).append("The phone's network changed during the run.")
     notes += [_sentence(f"not exercised: {text}") for text in report.get("not_exercised", [])]
     notes += [_sentence(text) for text in report.get("substitutes", [])]
     if report.get("frames_drawn", 0) < _FEWEST_FRAMES * report.get("frames_planned", 0):

@@ -31,7 +31,7 @@ _ROOM_FOR_STATUS = 100_000
 
 
 class PhoneRun:
-    """`job.details` holds the app's `id` for the run, its `output` folder, `duration_s`, `notes` and `adb_reverse`."""
+    """`job.details` holds the app's `id` for the run, and what else `PhoneTarget` wrote down before the start."""
 
     def __init__(self, phone: Phone, job: Job) -> None:
         self.phone = phone
@@ -96,7 +96,14 @@ class PhoneRun:
         report: dict[str, Any] = store.load(results / APP_REPORT, {})
         engine: dict[str, Any] = store.load(results / ENGINE_RESULT, {})
         details = self.job.details
-        facts = facts_of(status, report, engine, details["notes"], adb_reverse=details["adb_reverse"])
+        facts = facts_of(
+            status,
+            report,
+            engine,
+            details["notes"],
+            adb_reverse=details["adb_reverse"],
+            has_traffic=bool(details["host"]),
+        )
         write_json(results / TARGET_FACTS, facts)
 
     def close(self) -> None:
