@@ -1,6 +1,5 @@
-"""Rows as plain arrays, seeded randomness, and arithmetic on intervals."""
+"""Rows as plain arrays, and operations on groups of them."""
 
-import hashlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -54,29 +53,9 @@ def largest(group: Array, values: Array, groups: int) -> Ints:
     return most
 
 
-def generator(*seed: object) -> np.random.RandomState:
-    """Randomness for one purpose. Unlike Generator, RandomState gives the same numbers in every numpy version."""
-    digest = hashlib.sha256(repr(seed).encode()).digest()
-    return np.random.RandomState(np.frombuffer(digest, "<u4"))
-
-
 def divide(total: int, weights: Array) -> Ints:
     """Whole parts in the given proportions that add up to `total` exactly."""
     through = np.cumsum(weights)
     edges = np.rint(through[:-1] / through[-1] * total).astype(np.int64).clip(0, total)
     parts: Ints = np.diff(edges, prepend=0, append=total)
     return parts
-
-
-def time_inside(starts: Ints, ends: Ints, times: Array) -> Ints:
-    """How much of the disjoint, sorted intervals lies before each time."""
-    begun = np.searchsorted(starts, times, side="right")
-    inside: Ints = np.r_[0, np.cumsum(ends - starts)][begun] - np.maximum(np.r_[0, ends][begun] - times, 0)
-    return inside
-
-
-def intersection(first: tuple[Ints, Ints], second: tuple[Ints, Ints]) -> tuple[Ints, Ints]:
-    """The overlap of two sets of disjoint, sorted intervals."""
-    other, own = ranges(np.searchsorted(second[1], first[0]), np.searchsorted(second[0], first[1], side="right"))
-    starts, ends = np.maximum(first[0][own], second[0][other]), np.minimum(first[1][own], second[1][other])
-    return starts[ends > starts], ends[ends > starts]

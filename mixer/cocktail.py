@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from tracemix.errors import UserError
-from tracemix.mixer.arrays import Array, Columns, generator, stack, take
+from tracemix.mixer.arrays import Array, Columns, stack, take
 from tracemix.mixer.blend import blend, listed, mean_brightness
 from tracemix.mixer.copies import background_copies, check_copies, foreground_copies
 from tracemix.mixer.figures import Figure, background_figure, screen_figures
@@ -17,6 +17,7 @@ from tracemix.mixer.model.generate import generate
 from tracemix.mixer.pour import Portion, pour
 from tracemix.mixer.profile import HOUR
 from tracemix.mixer.recipe import Recipe, shares
+from tracemix.mixer.seeds import generator
 from tracemix.mixer.visits import Layout, lay_out
 from tracemix.traces.scaling import Scale, scaled
 from tracemix.traces.table import ANCHORS, KIND_CODE, TEXT_DEFAULTS, Ints, Source, Trace, sources_for

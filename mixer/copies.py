@@ -3,8 +3,9 @@
 import numpy as np
 
 from tracemix.errors import UserError
-from tracemix.mixer.arrays import FOREVER, Array, Columns, time_inside
+from tracemix.mixer.arrays import FOREVER, Array, Columns
 from tracemix.mixer.ingredient import Background, Ingredient
+from tracemix.mixer.intervals import time_inside
 from tracemix.mixer.recipe import Period
 from tracemix.traces.table import Ints
 from tracemix.traces.units import SECOND

@@ -5,22 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tracemix.mixer.arrays import (
-    FOREVER,
-    Columns,
-    columns_of,
-    firsts,
-    intersection,
-    is_kind,
-    largest,
-    take,
-    time_inside,
-)
+from tracemix.mixer.arrays import FOREVER, Columns, columns_of, firsts, is_kind, largest, take
 from tracemix.mixer.cuts import leaders, split
+from tracemix.mixer.intervals import foreground_stays, time_inside
 from tracemix.traces.events import unasked_data, with_sequences
 from tracemix.traces.labels import anonymise
 from tracemix.traces.table import ANCHORS, STATE_KINDS, Ints, Mask, Trace
-from tracemix.traces.totals import union
 from tracemix.traces.units import SECOND
 
 SPILL_NS = 5 * SECOND
@@ -67,20 +57,6 @@ class Ingredient:
     resources: "pd.Index[str]"
     kept_open: Mask
     """For each resource, whether it is a connection that must stand open, since pushes arrive on it."""
-
-
-def intervals(trace: Trace, which: Mask) -> tuple[Ints, Ints]:
-    starts = trace.ints("t_ns")[which]
-    starts, ends = union(starts, starts + trace.ints("dur_ns")[which])
-    return starts[ends > starts], ends[ends > starts]
-
-
-def foreground_stays(trace: Trace) -> tuple[Ints, Ints]:
-    """When the app was in use. Android keeps an app on top while the screen is off, which is not use."""
-    if "foreground" not in trace.meta.sources:
-        return np.array([0]), np.array([trace.meta.duration_ns])
-    on_top, screen = intervals(trace, trace.is_kind("foreground")), intervals(trace, trace.is_kind("screen"))
-    return intersection(on_top, screen) if len(screen[0]) else on_top
 
 
 def prepare(trace: Trace) -> Ingredient:

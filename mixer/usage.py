@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tracemix.errors import UserError
-from tracemix.mixer.arrays import intersection
 from tracemix.mixer.blend import mean_brightness
-from tracemix.mixer.ingredient import intervals
+from tracemix.mixer.intervals import intersection, intervals
 from tracemix.traces.events import with_sequences
 from tracemix.traces.events.rows import covered
 from tracemix.traces.table import Trace

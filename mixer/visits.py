@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from tracemix.errors import UserError
-from tracemix.mixer.arrays import Array, divide, generator
+from tracemix.mixer.arrays import Array, divide
 from tracemix.mixer.recipe import Period, Recipe
+from tracemix.mixer.seeds import generator
 from tracemix.traces.table import Ints
 from tracemix.traces.units import SECOND
 

@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from tracemix.mixer.arrays import Columns, generator, stack
+from tracemix.mixer.arrays import Columns, stack
 from tracemix.mixer.copies import excerpts
 from tracemix.mixer.ingredient import Ingredient, prepare
 from tracemix.mixer.model.format import Episodes, episodes_of
 from tracemix.mixer.model.walk import VARIATION, walk
 from tracemix.mixer.pour import Portion, pour
+from tracemix.mixer.seeds import generator
 from tracemix.traces.labels import resource_classes
 from tracemix.traces.table import ANCHOR_TYPE, Source, Trace, concat, make_trace
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from tracemix.mixer.arrays import Columns, firsts, largest, stack
 from tracemix.mixer.blend import blend
-from tracemix.mixer.ingredient import foreground_stays, intervals
+from tracemix.mixer.intervals import foreground_stays, intervals
 from tracemix.mixer.model.format import Episodes, as_model
 from tracemix.traces.events import Rules, with_sequences
 from tracemix.traces.events.rows import covered, shifted

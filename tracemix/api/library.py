@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from tracemix.mixer.ingredient import foreground_stays
+from tracemix.mixer.intervals import foreground_stays
 from tracemix.mixer.profile import Profile
 from tracemix.traces.file import read_trace
 from tracemix.traces.library import ADDED, bundled
