@@ -13,13 +13,13 @@ from tracemix.analysis.measures import (
     NOT_MEASURABLE,
     TITLES,
     curve_of,
-    format_seconds,
     rows_of,
     sample_interval_ns,
     spans,
 )
 from tracemix.analysis.radio import TailModel, radio_figures
 from tracemix.analysis.sides import Side, alike
+from tracemix.analysis.wording import format_seconds
 from tracemix.traces.table import KINDS, NET_KINDS, STATE_KINDS
 from tracemix.traces.totals import covered_ns, union
 from tracemix.traces.units import MILLISECOND, SECOND

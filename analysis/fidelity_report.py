@@ -7,11 +7,11 @@ from matplotlib.figure import Figure
 
 from tracemix.analysis import fidelity_tables as tables
 from tracemix.analysis.fidelity import Comparison
-from tracemix.analysis.measures import format_seconds
 from tracemix.analysis.page import Block, Image, Notice, Section, write_page
 from tracemix.analysis.plots import comparison_curves, comparison_timeline
 from tracemix.analysis.sides import BASES
 from tracemix.analysis.style import publish
+from tracemix.analysis.wording import format_seconds
 from tracemix.traces.outputs import write_json
 from tracemix.traces.run import REPORT
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 from tracemix.analysis.fidelity import COMPARED, Figures
-from tracemix.analysis.measures import NOT_MEASURABLE, TITLES, format_amount, format_seconds, format_share
-from tracemix.analysis.page import Table, as_text
+from tracemix.analysis.measures import NOT_MEASURABLE, TITLES
 from tracemix.analysis.sides import BASES
+from tracemix.analysis.text import Table, as_text
+from tracemix.analysis.wording import format_amount, format_seconds, format_share, plain, remarks
 
 _count = "{:,}".format
 
@@ -88,25 +88,13 @@ def unused(pairs: Figures) -> str:
     return " ".join(f"{', '.join(titles)}: {state}." for state, titles in groups.items())
 
 
-def plain(value: Any) -> str:
-    """A value of run.json in words."""
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 1e5 else f"{value:.6g}"
-    if isinstance(value, list):
-        return ", ".join(plain(item) for item in value) or "none"
-    return "not stated" if value is None else str(value)
-
-
 def comparison_text(figures: Figures) -> str:
     """The main figures, for a terminal."""
     sides = [f"{key.upper()}: {figures[key]['name']}, {BASES[figures[key]['basis']]}" for key in "ab"]
     tables = (curve_table, network_table, state_table, count_table, difference_table)
-    remarks = [*(f"Note: {text}" for text in figures["notes"]), *(f"Warning: {text}" for text in figures["warnings"])]
     parts = [
         "\n".join(sides),
         *(as_text(table) for make in tables if (table := make(figures)).rows),
-        "\n".join(remarks),
+        remarks(figures),
     ]
     return "\n\n".join(filter(None, parts))

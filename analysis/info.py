@@ -3,9 +3,9 @@
 from dataclasses import asdict
 from typing import Any
 
-from tracemix.analysis.fidelity_tables import plain
-from tracemix.analysis.measures import ANCHOR_REASONS, CURVE_KINDS, format_amount, format_seconds
-from tracemix.analysis.page import Table, as_text, printable
+from tracemix.analysis.measures import ANCHOR_REASONS, CURVE_KINDS
+from tracemix.analysis.text import Table, as_text
+from tracemix.analysis.wording import format_amount, format_seconds, plain, remarks
 from tracemix.traces.table import Trace
 from tracemix.traces.totals import totals
 
@@ -51,16 +51,14 @@ def description_text(info: dict[str, Any]) -> str:
         f"{info['actions']:,} actions in {format_seconds(info['duration_s'])}",
         *(f"{name}: {value}" for name, value in facts.items() if value),
         "",
-        *([*as_text(Table(["Kind", "Source", "Count", "Amount", "Time"], rows, 2)).split("\n"), ""] if rows else []),
+        *([as_text(Table(["Kind", "Source", "Count", "Amount", "Time"], rows, 2)), ""] if rows else []),
         *(f"{name}: {value}" for name, value in absent.items() if value),
-        *(f"Note: {note}" for note in info["notes"]),
-        *(f"Warning: {warning}" for warning in info.get("warnings", ())),
     ]
-    return "\n".join(map(printable, lines))
+    return "\n".join([*lines, remarks(info)]).rstrip()
 
 
 def _row(kind: str, total: dict[str, Any], source: dict[str, str]) -> list[str]:
-    remarks = ["sampled"] * (source["quality"] == "sampled") + ["IP bytes"] * (source["bytes"] == "ip")
+    traits = ["sampled"] * (source["quality"] == "sampled") + ["IP bytes"] * (source["bytes"] == "ip")
     amount = format_amount(kind, total["amount"]) if kind in (*CURVE_KINDS, "frames") else ""
     seconds = format_seconds(total["seconds"]) if total["seconds"] else ""
-    return [kind, ", ".join([source["name"], *remarks]), f"{total['count']:,}", amount, seconds]
+    return [kind, ", ".join([source["name"], *traits]), f"{total['count']:,}", amount, seconds]

@@ -1,10 +1,9 @@
-"""What is measured in a trace, under which names, and how its figures are written."""
+"""What is measured in a trace, and under which names."""
 
 import numpy as np
 
 from tracemix.analysis.curves import Curve, cumulative
-from tracemix.traces.table import BYTE_KINDS, KIND_CODE, Ints, Trace
-from tracemix.traces.units import format_bytes, format_duration
+from tracemix.traces.table import KIND_CODE, Ints, Trace
 
 NOT_RECORDED = "not recorded"
 NOT_EXERCISED = "not exercised"
@@ -70,22 +69,3 @@ def sample_interval_ns(trace: Trace, *kinds: str) -> int:
     if not sampled:
         return 0
     return int(trace.ints("dur_ns")[rows_of(trace, *sampled)].max(initial=0))
-
-
-def format_amount(kind: str, amount: float) -> str:
-    if kind == "cpu":
-        return format_duration(amount)
-    return format_bytes(amount) if kind in BYTE_KINDS else f"{amount:,.0f}"
-
-
-def format_seconds(seconds: float, sign: bool = False) -> str:
-    return ("+" if sign and seconds > 0 else "") + format_duration(round(seconds * 1e9))
-
-
-def format_share(share: float, sign: bool = False) -> str:
-    """A percentage, which reads 0% only where it is exactly zero."""
-    if share == 0:
-        return "0%"
-    if abs(share) < 1e-4:
-        return "<0.01%"
-    return f"{share:{'+' if sign else ''},.{2 if abs(share) < 0.1 else 1}%}"

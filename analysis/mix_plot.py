@@ -6,18 +6,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from tracemix.analysis.style import COLOURS, FORMATS, GREY, new_figure, save_figure, shorten, styled, time_unit
-from tracemix.errors import UserError
+from tracemix.analysis.style import COLOURS, GREY, new_figure, save_figure, shorten, styled, time_unit
 from tracemix.traces.table import Trace
 
 _PANELS = {"%": "Shares (%)", "s": "Mean lengths (s)", "/h": "Background (1/h)"}
 _WORDS = {"screen_on": "screen on", "session": "screen session", "no_app": "no app"}
 _MOST_BARS = 40
-
-
-def check_name(path: Path) -> None:
-    if path.suffix.lower() not in FORMATS:
-        raise UserError(f"{path} does not name a picture", f"End it in one of {', '.join(FORMATS)}.")
 
 
 @styled

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from tracemix.analysis.measures import format_seconds, rows_of, sample_interval_ns, spans
+from tracemix.analysis.measures import rows_of, sample_interval_ns, spans
+from tracemix.analysis.wording import format_seconds
 from tracemix.traces.table import Ints, Trace
 from tracemix.traces.totals import union
 from tracemix.traces.units import SECOND

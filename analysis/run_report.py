@@ -6,11 +6,12 @@ from typing import Any
 from tracemix.analysis.conditions import changes_to_workload, conditions, flatten
 from tracemix.analysis.fidelity import Figures, Method, compare_sides
 from tracemix.analysis.fidelity_report import fidelity_sections
-from tracemix.analysis.fidelity_tables import plain
-from tracemix.analysis.measures import TITLES, format_seconds
-from tracemix.analysis.page import Block, Notice, Section, Table, write_page
+from tracemix.analysis.measures import TITLES
+from tracemix.analysis.page import Block, Notice, Section, write_page
 from tracemix.analysis.sides import BASES, Side, side_of_run
 from tracemix.analysis.style import embed
+from tracemix.analysis.text import Table
+from tracemix.analysis.wording import format_seconds, plain
 from tracemix.traces.run import REPORT, Run
 from tracemix.traces.table import Trace
 

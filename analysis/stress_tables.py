@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tracemix.analysis.page import Table, as_text
+from tracemix.analysis.text import Table, as_text
 
 Summary = Mapping[str, Any]
 

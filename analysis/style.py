@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from tracemix.analysis.page import printable
+from tracemix.analysis.text import printable
 from tracemix.traces.outputs import whole_file
 
 P = ParamSpec("P")
@@ -24,7 +24,6 @@ PAGE_WIDTH_IN = 7.0
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C8C8C")
 DASHES = ("-", "--", "-.", ":")
 GREY = "#666666"
-FORMATS = (".png", ".pdf", ".svg")
 
 _STYLE: dict[str, Any] = {
     "font.size": 8,

@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from tracemix import commands
+from tracemix.analysis.text import printable
 from tracemix.errors import TracemixError, UserError
 
 INTERRUPTED = 130
@@ -25,6 +26,15 @@ class _Version(argparse.Action):
 
         print(f"tracemix {version('tracemix')}")
         parser.exit()
+
+
+def _shown(text: str) -> str:
+    return "\n".join(map(printable, text.splitlines()))
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return _shown(super().format(record))
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -54,6 +64,7 @@ def _terminal() -> Iterator[None]:
     """Show the log on stderr, and clean up after a kill or a closed terminal as after Ctrl-C."""
     logger = logging.getLogger("tracemix")
     handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_Formatter())
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
@@ -76,7 +87,7 @@ def _plain(value: Any) -> Any:
 
 
 def _fail(error: TracemixError, as_json: bool) -> int:
-    print(f"tracemix: {error}", file=sys.stderr)
+    print(_shown(f"tracemix: {error}"), file=sys.stderr)
     if as_json:
         print(json.dumps({"error": error.cause, "remedy": error.remedy}))
     return error.exit_code
@@ -93,7 +104,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if args.json:
             print(json.dumps(outcome.data, default=_plain))
         elif outcome.text:
-            print(outcome.text)
+            print(_shown(outcome.text))
     except TracemixError as error:
         return _fail(error, args.json)
     except BrokenPipeError:

@@ -8,9 +8,10 @@ import numpy as np
 
 from tracemix.analysis.curves import Curve, cumulative
 from tracemix.analysis.energy.result import Energy, NoFigure, Steps, Window
-from tracemix.analysis.measures import NOT_MEASURABLE, TITLES, format_seconds, rows_of, spans
+from tracemix.analysis.measures import NOT_MEASURABLE, TITLES, rows_of, spans
 from tracemix.analysis.radio import TailModel, active
 from tracemix.analysis.sides import Side
+from tracemix.analysis.wording import format_seconds
 from tracemix.traces.events.rows import covered
 from tracemix.traces.power import Floats, PowerProfile
 from tracemix.traces.table import NET_KINDS, Ints

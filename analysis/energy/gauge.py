@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tracemix.analysis.energy.result import MAX_ERROR, Energy, NoFigure, Steps, Window, too_short
-from tracemix.analysis.measures import format_seconds
+from tracemix.analysis.wording import format_seconds
 from tracemix.traces.power import Floats
 
 METER = "the phone's fuel gauge (charge counter)"

@@ -9,7 +9,7 @@ import numpy as np
 from tracemix.analysis.energy.align import Alignment, align, can_show
 from tracemix.analysis.energy.result import MAX_ERROR, Energy, NoFigure, Steps, Window, too_short
 from tracemix.analysis.energy.runs import pulses_of
-from tracemix.analysis.measures import format_seconds
+from tracemix.analysis.wording import format_seconds
 from tracemix.traces.power import PowerSeries
 
 _GAP_INTERVALS = 5

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tracemix.analysis.energy.result import MAX_ERROR, Energy, NoFigure, Steps, Window, too_short
-from tracemix.analysis.measures import format_seconds
+from tracemix.analysis.wording import format_seconds
 
 METER = "the phone's power rails"
 _COVERAGE = "Rails cover only the parts of the phone that they monitor, so this is less than the battery gave."

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tracemix.analysis.measures import format_seconds
+from tracemix.analysis.wording import format_seconds
 from tracemix.errors import UserError
 from tracemix.traces.power import Floats
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tracemix.analysis.measures import format_seconds
-from tracemix.analysis.page import Table, as_text
+from tracemix.analysis.text import Table, as_text
+from tracemix.analysis.wording import format_seconds, remarks
 
 Result = Mapping[str, Any]
 
@@ -41,6 +41,5 @@ def meter_table(result: Result) -> Table:
 
 def energy_text(result: Result) -> str:
     tables = [as_text(table) for table in (component_table(result), meter_table(result)) if table.rows]
-    remarks = [*(f"Note: {text}" for text in result["notes"]), *(f"Warning: {text}" for text in result["warnings"])]
     head = f"{headline(result)}\nMeter: {result['meter']}\nResolution: {result['resolution']}"
-    return "\n\n".join(filter(None, [head, *tables, "\n".join(remarks)]))
+    return "\n\n".join(filter(None, [head, *tables, remarks(result)]))

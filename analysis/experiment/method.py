@@ -7,7 +7,7 @@ from typing import Any
 from tracemix.analysis.experiment.measures import MEASURED, MEASURES
 from tracemix.analysis.experiment.notices import count
 from tracemix.analysis.experiment.statistics import ALPHA, POWER
-from tracemix.analysis.measures import format_seconds
+from tracemix.analysis.wording import format_seconds
 
 Row = Mapping[str, Any]
 

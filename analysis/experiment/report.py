@@ -12,8 +12,9 @@ from tracemix.analysis.experiment.method import method
 from tracemix.analysis.experiment.plots import draw_results
 from tracemix.analysis.experiment.results import groups
 from tracemix.analysis.export_csv import as_cell
-from tracemix.analysis.page import Block, Image, Notice, Section, Table, write_page
+from tracemix.analysis.page import Block, Image, Notice, Section, write_page
 from tracemix.analysis.style import publish
+from tracemix.analysis.text import Table
 from tracemix.traces.outputs import whole_file, write_json
 from tracemix.traces.run import REPORT
 

@@ -8,8 +8,8 @@ from typing import Any
 from tracemix.analysis.experiment.measures import MEASURES
 from tracemix.analysis.experiment.notices import count
 from tracemix.analysis.experiment.statistics import MOST_ROUNDS
-from tracemix.analysis.measures import format_seconds, format_share
-from tracemix.analysis.page import Table, as_text, printable
+from tracemix.analysis.text import Table, as_text
+from tracemix.analysis.wording import format_seconds, format_share
 
 Row = Mapping[str, Any]
 _NONE = "n/a"
@@ -99,9 +99,9 @@ def pilot_lines(forecast: Sequence[Row]) -> Iterator[str]:
 
 
 def results_text(result: Row) -> str:
-    parts = [f"{printable(place)}\n{as_text(savings_table(rows))}" for place, rows in by_place(result["comparisons"])]
+    parts = [f"{place}\n{as_text(savings_table(rows))}" for place, rows in by_place(result["comparisons"])]
     closing = savings_caption(result["design"]["variants"][0]["name"]) if parts else "No run gave a figure."
-    return "\n\n".join([*parts, "\n".join(fill(printable(text), 110) for text in [closing, *result["notices"]])])
+    return "\n\n".join([*parts, "\n".join(fill(text, 110) for text in [closing, *result["notices"]])])
 
 
 def plan_text(plan: Row) -> str:

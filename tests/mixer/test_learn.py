@@ -68,3 +68,10 @@ def test_a_newer_or_damaged_model_is_refused(model, change, word):
 def test_an_empty_trace_is_refused():
     with pytest.raises(tracemix.UserError, match="Trace 2 is empty"):
         tracemix.learn([viewer(), trace_of([])])
+
+
+def test_a_model_is_not_misnamed_and_a_note_sends_no_control_code_to_the_terminal(cli, here):
+    tracemix.write_trace(chat().with_meta(notes=["odd\x1b[2J"]), "noted.parquet")
+    assert "misleading name" in cli("learn", "noted.parquet", "-o", "app.json").err
+    assert "odd?[2J" in cli("learn", "noted.parquet", "-o", "app.model").out
+    assert "odd?[2J" in cli("mix", "app.model", "--duration", "10s", "-o", "new.parquet").err

@@ -9,7 +9,9 @@ from tracemix.analysis.fidelity import Method, compare_sides
 from tracemix.analysis.measures import COLUMNS_USED
 from tracemix.analysis.radio import TailModel
 from tracemix.analysis.sides import Side
-from tracemix.api.sides import TraceOrRun, check_spares_inputs, duration_ns, load_sides
+from tracemix.api.inputs import TraceOrRun, check_spares_inputs
+from tracemix.api.options import duration_ns
+from tracemix.api.sides import load_sides
 from tracemix.traces.file import trace_hash
 from tracemix.traces.outputs import PathLike, check_output_folder, output_folder
 from tracemix.traces.run import REPORT

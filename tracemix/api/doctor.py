@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Annotated, Any, Literal
+from typing import Any
 
 from tracemix.api import findings
 from tracemix.api.findings import Finding
+from tracemix.api.options import Network
 from tracemix.api.targets import LOCAL
 from tracemix.device.adb import attached
 from tracemix.device.link import PhoneLost
@@ -17,11 +18,11 @@ from tracemix.replayer.phone import grants
 from tracemix.replayer.phone.install import PACKAGE, bundled_version
 from tracemix.replayer.phone.target import Options, PhoneTarget
 from tracemix.replayer.target import Needs
-from tracemix.traces.settings import AnyCase, Settings, check_settings
+from tracemix.traces.settings import Settings, check_settings
 
 
 class _Options(Settings):
-    network: Annotated[Literal["wifi", "cellular"] | None, AnyCase] = None
+    network: Network = None
 
 
 def doctor(

@@ -13,16 +13,18 @@ from tracemix.analysis.energy.rails import traced_rails_energy
 from tracemix.analysis.energy.result import Energy, NoFigure, Window
 from tracemix.analysis.energy.runs import pulses_of
 from tracemix.analysis.measures import COLUMNS_USED
+from tracemix.analysis.pictures import is_picture
 from tracemix.analysis.sides import Side
+from tracemix.api.inputs import TraceOrRun, check_spares_inputs, path_of
 from tracemix.api.meters import Meter, meters_of, run_energy, whole_run
-from tracemix.api.sides import TraceOrRun, check_spares_inputs, duration_ns, load_side, path_of
+from tracemix.api.options import duration_ns
+from tracemix.api.sides import load_side
 from tracemix.errors import UserError
 from tracemix.traces.file import read_trace
 from tracemix.traces.outputs import PathLike, check_output, check_output_folder, output_folder
 from tracemix.traces.run import REPLAYED, REPORT, Run, read_run
 
 Time = str | float
-_PICTURES = (".png", ".pdf", ".svg")
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ def energy(
     span = _Span(_seconds("--start", start), _seconds("--end", end))
     if output is not None:
         check_spares_inputs(output, [source, log, power_profile])
-        (check_output if _is_picture(output) else check_output_folder)(output, force)
+        (check_output if is_picture(output) else check_output_folder)(output, force)
     path = path_of(source)
     if isinstance(source, Run) or (path and path.is_dir()):
         found = _of_run(source if isinstance(source, Run) else read_run(path or ""), given, span, meter)
@@ -100,10 +102,6 @@ def energy(
 
 def _seconds(option: str, value: Time | None) -> float | None:
     return None if value is None else duration_ns(option, value) / 1e9
-
-
-def _is_picture(output: PathLike) -> bool:
-    return Path(output).suffix.lower() in _PICTURES
 
 
 def _of_run(run: Run, given: Meter, span: _Span, only: str | None) -> _Found:
@@ -187,7 +185,7 @@ def _write(found: _Found, result: Mapping[str, Any], name: str, output: Path, fo
     from tracemix.analysis.style import save_figure
 
     figure = power_figure(found.energy, found.side, pulses_of(found.summary))
-    if _is_picture(output):
+    if is_picture(output):
         save_figure(figure, output)
         return {"output": os.fspath(output), "report": os.fspath(output)}
     write_energy_report(result, figure, name, output_folder(output, force))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tracemix.analysis.experiment.results import summarise
-from tracemix.api.sides import check_spares_inputs
+from tracemix.api.inputs import check_spares_inputs
 from tracemix.errors import TracemixError, UserError
 from tracemix.experiments.course import expected_s, run_all
 from tracemix.experiments.design import Design, load_design

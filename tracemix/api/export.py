@@ -5,7 +5,8 @@ from typing import Any
 
 from tracemix.analysis.export_csv import write_csv
 from tracemix.analysis.export_perfetto import write_perfetto_json
-from tracemix.api.sides import TraceOrRun, check_spares_inputs, load_side
+from tracemix.api.inputs import TraceOrRun, check_spares_inputs
+from tracemix.api.sides import load_side
 from tracemix.errors import UserError
 from tracemix.traces.outputs import PathLike, check_output, whole_file
 

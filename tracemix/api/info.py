@@ -4,7 +4,8 @@ from typing import Any
 
 from tracemix.analysis.conditions import run_warnings
 from tracemix.analysis.info import INFO_COLUMNS, describe
-from tracemix.api.sides import TraceOrRun, load_side
+from tracemix.api.inputs import TraceOrRun
+from tracemix.api.sides import load_side
 
 
 def info(trace: TraceOrRun) -> dict[str, Any]:

@@ -3,13 +3,12 @@
 import logging
 from collections.abc import Iterable
 
-from tracemix.api.inputs import TraceLike, load_cited
-from tracemix.api.sides import check_spares_inputs
+from tracemix.api.inputs import TraceLike, check_spares_inputs, load_cited
 from tracemix.errors import UserError
 from tracemix.mixer.model.format import is_model
 from tracemix.mixer.model.learn import learn_model
-from tracemix.traces.file import write_trace
-from tracemix.traces.outputs import PathLike, check_output
+from tracemix.traces.file import check_trace_output, write_trace
+from tracemix.traces.outputs import PathLike
 from tracemix.traces.table import Trace
 
 log = logging.getLogger("tracemix")
@@ -18,7 +17,7 @@ log = logging.getLogger("tracemix")
 def learn(traces: Iterable[TraceLike] | TraceLike, output: PathLike | None = None, *, force: bool = False) -> Trace:
     """Learn an app model. Its file can stand in a profile, and `mix(model, duration=...)` draws a trace from it."""
     if output is not None:
-        check_output(output, force)
+        check_trace_output(output, force)
     given = list(traces) if isinstance(traces, Iterable) and not isinstance(traces, str) else [traces]
     if not given:
         raise UserError("There is no trace to learn from", "Give several traces of one app.")

@@ -9,8 +9,8 @@ from itertools import chain, count
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from tracemix.api.inputs import TraceLike, load_cited
-from tracemix.api.sides import check_spares_inputs
+from tracemix.analysis.pictures import check_picture_output
+from tracemix.api.inputs import TraceLike, check_spares_inputs, load_cited
 from tracemix.errors import UserError
 from tracemix.mixer.cocktail import mix_traces
 from tracemix.mixer.model.format import episodes_of, foreground_share, is_model
@@ -18,7 +18,7 @@ from tracemix.mixer.profile import App, Profile, overridden
 from tracemix.mixer.recipe import resolve
 from tracemix.traces.file import check_trace_output, is_parquet, read_trace, trace_hash, write_trace
 from tracemix.traces.library import locate
-from tracemix.traces.outputs import PathLike, check_output
+from tracemix.traces.outputs import PathLike
 from tracemix.traces.settings import check_settings, read_settings
 from tracemix.traces.table import Trace
 
@@ -42,10 +42,7 @@ def mix(
     if output is not None:
         check_trace_output(output, force)
     if figure is not None:
-        # Only here, since matplotlib takes longer to load than most mixes do.
-        from tracemix.analysis import mix_plot
-
-        mix_plot.check_name(check_output(figure, force))
+        check_picture_output(figure, force)
     held: dict[str, Trace] = {}
     origin, folder, settings = _read(profile, held)
     settings = overridden(settings, duration, seed)
@@ -56,7 +53,10 @@ def mix(
     if output is not None:
         cocktail = write_trace(cocktail, output, force)
     if figure is not None:
-        mix_plot.draw_mix(cocktail, Path(figure))
+        # Only here, since matplotlib takes longer to load than most mixes do.
+        from tracemix.analysis.mix_plot import draw_mix
+
+        draw_mix(cocktail, Path(figure))
     return cocktail
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tracemix.api.import_files import import_files
-from tracemix.api.sides import check_spares_inputs
+from tracemix.api.inputs import check_spares_inputs
 from tracemix.errors import UserError
 from tracemix.mixer.from_usage import PARTIAL_WAKINGS, as_yaml, profile_of
 from tracemix.mixer.ingredient import prepare

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
+from tracemix.api.options import duration_ns
 from tracemix.errors import UserError
 from tracemix.recorder.local import record_program
 from tracemix.replayer.speed import measure_local
@@ -13,7 +14,6 @@ from tracemix.traces.file import check_trace_output, write_recording
 from tracemix.traces.labels import anonymise
 from tracemix.traces.outputs import PathLike
 from tracemix.traces.table import Trace
-from tracemix.traces.units import parse_duration
 
 
 def record(
@@ -50,12 +50,8 @@ def record(
 def _record_command(words: list[str], duration: str | float | None) -> Trace:
     if duration is None:
         return record_program(words).trace
-    try:
-        seconds = parse_duration(duration) / 1e9
-    except ValueError as error:
-        raise UserError(f"duration: {error}") from None
     stop = threading.Event()
-    timer = threading.Timer(seconds, stop.set)
+    timer = threading.Timer(duration_ns("duration", duration) / 1e9, stop.set)
     timer.start()
     try:
         return record_program(words, stop=stop).trace

@@ -9,6 +9,7 @@ from typing import Any
 
 from wakepy import keep
 
+from tracemix.api import options
 from tracemix.device.control import drop_link
 from tracemix.device.jobs import Job
 from tracemix.device.link import PhoneLost
@@ -21,12 +22,12 @@ from tracemix.recorder.phone.raw import CAPTURE, FRIDA, Setup, is_raw_folder
 from tracemix.recorder.phone.session import LONGEST_NS, Recording, begin, set_up
 from tracemix.replayer.phone.speed import cpu_speed
 from tracemix.traces.events import with_sequences
-from tracemix.traces.file import write_trace
+from tracemix.traces.file import check_trace_output, write_trace
 from tracemix.traces.labels import anonymise
-from tracemix.traces.outputs import PathLike, check_output, check_output_folder, output_folder
+from tracemix.traces.outputs import PathLike, check_output_folder, output_folder
 from tracemix.traces.table import FILE_KINDS, NET_KINDS, Trace
 from tracemix.traces.totals import totals
-from tracemix.traces.units import format_duration, parse_duration
+from tracemix.traces.units import format_duration
 
 log = logging.getLogger("tracemix")
 
@@ -56,7 +57,7 @@ def record_phone(
     """
     setup = Setup(list(dict.fromkeys(packages)), _duration_ns(duration), unplugged, include_services, frida=frida)
     _check_options(setup, whole_phone, launch=launch, has_output=output is not None)
-    target = None if output is None else check_output(output, force).absolute()
+    target = None if output is None else check_trace_output(output, force).absolute()
     raw = None if target is None else _checked_raw_folder(target, force)
     details = {
         "output": None if target is None else str(target),
@@ -87,21 +88,22 @@ def record_phone(
             hooks.close()
             job.update(force=True)
             log.warning("The phone was disconnected. Plug it in and run `tracemix collect` to get the rest.")
-            return _trace_of(recording.folder, job, target)
-        return _finish(recording, job, target)
+            return _trace_of(recording.folder, job, target, force)
+        return _finish(recording, job, target, force)
 
 
 def collect_recording(phone: Phone, job: Job, *, output: PathLike | None = None, force: bool = False) -> dict[str, Any]:
     """End a recording that an earlier command began, and write its trace."""
     if output is None and job.details["output"] is None:
         raise UserError("the recording has no name for its trace", "Pass -o TRACE")
-    target = check_output(output or job.details["output"], force or (output is None and job.details["force"]))
+    force = force or (output is None and job.details["force"])
+    target = check_trace_output(output or job.details["output"], force)
     raw = Path(job.details.get("raw", job.folder))
     if not is_raw_folder(raw):
         raise UserError(f"the recording's folder {raw} is gone", "Drop the recording with `tracemix collect --discard`")
     recording = Recording(phone, raw)
     recording.end()
-    return summary_of(_finish(recording, job, target))
+    return summary_of(_finish(recording, job, target, force))
 
 
 def discard_recording(phone: Phone, job: Job) -> None:
@@ -122,10 +124,7 @@ def summary_of(trace: Trace) -> dict[str, Any]:
 def _duration_ns(duration: str | float | None) -> int | None:
     if duration is None:
         return None
-    try:
-        duration_ns = parse_duration(duration)
-    except ValueError as error:
-        raise UserError(f"duration: {error}") from None
+    duration_ns = options.duration_ns("duration", duration)
     if not 10**9 <= duration_ns <= LONGEST_NS:
         raise UserError(f"a recording cannot last {format_duration(duration_ns)}", "Choose from 1 s to 7 days")
     return duration_ns
@@ -203,9 +202,9 @@ def _attend(recording: Recording) -> None:
         follow(recording)
 
 
-def _finish(recording: Recording, job: Job, target: Path | None) -> Trace:
+def _finish(recording: Recording, job: Job, target: Path | None, force: bool) -> Trace:
     has_capture = _fetch_capture(recording, job.details["capture"])
-    trace = _trace_of(recording.folder, job, target)
+    trace = _trace_of(recording.folder, job, target, force)
     recording.remove_from_phone()
     if target and (not has_capture or any(note.startswith(NO_CAPTURE) for note in trace.meta.notes)):
         log.warning("To add a capture later: tracemix import %s CAPTURE -o TRACE", recording.folder)
@@ -228,7 +227,7 @@ def _fetch_capture(recording: Recording, path: str | None) -> bool:
     return copy.exists()
 
 
-def _trace_of(raw: Path, job: Job, target: Path | None) -> Trace:
+def _trace_of(raw: Path, job: Job, target: Path | None, force: bool) -> Trace:
     trace = assemble(raw).trace
     trace = with_sequences(trace if job.details["keep_names"] else anonymise(trace))
-    return trace if target is None else write_trace(trace, target)
+    return trace if target is None else write_trace(trace, target, force)

@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
 
-from tracemix.api.inputs import TraceLike, load_cited
+from tracemix.api.inputs import TraceLike, check_spares_inputs, load_cited
+from tracemix.api.options import RateFactor, RunOptions
 from tracemix.api.targets import RESULTS, Placement, observed_between, open_target
 from tracemix.errors import RunError, UserError
 from tracemix.replayer.drive import drive, hosted, job_for
@@ -27,20 +27,17 @@ from tracemix.traces.file import read_trace, trace_hash, write_trace
 from tracemix.traces.outputs import PathLike, check_output_folder, output_folder
 from tracemix.traces.run import OBSERVED, REPLAYED, WORKLOAD, Run, read_run, write_run
 from tracemix.traces.scaling import parse_scale
-from tracemix.traces.settings import AnyCase, Duration, Number, Settings, check_settings
+from tracemix.traces.settings import AnyCase, Duration, check_settings
 from tracemix.traces.table import Trace
 from tracemix.traces.units import format_duration
 
 log = logging.getLogger("tracemix")
 
 
-class _Options(Settings):
+class _Options(RunOptions):
     timing: Annotated[Timing, AnyCase]
-    cpu: Annotated[Literal["work", "time"], AnyCase]
-    rate: Annotated[Number, Field(ge=1e-6, le=1e6)]
+    rate: RateFactor
     window: Duration = 0
-    network: Annotated[Literal["wifi", "cellular"] | None, AnyCase] = None
-    cpu_speed: Annotated[Number, Field(gt=0)] | None = None
 
 
 def replay(
@@ -75,8 +72,7 @@ def replay(
     recorded = load_cited(trace)
     if not recorded.meta.duration_ns and not len(recorded):
         raise UserError("The trace is empty", "Record or mix one with actions or a duration.")
-    if recorded.path is not None and folder.resolve() in recorded.path.resolve().parents:
-        raise UserError(f"The trace lies in {folder}, which this run would replace", "Choose another output.")
+    check_spares_inputs(folder, [recorded])
     placement = Placement(
         device, host, options.network, unplugged, adb_reverse, record, Path(scratch) if scratch else None
     )

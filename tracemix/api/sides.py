@@ -6,20 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from tracemix.analysis.sides import Side, side_of_run
-from tracemix.api.inputs import TraceLike, load_trace
+from tracemix.api.inputs import TraceOrRun, load_trace, path_of
 from tracemix.errors import UserError
-from tracemix.traces.outputs import PathLike
 from tracemix.traces.run import Run, read_run
-from tracemix.traces.table import MAX_TIME_NS, Trace
-from tracemix.traces.units import parse_duration
-
-TraceOrRun = TraceLike | Run
-
-
-def path_of(given: TraceOrRun) -> Path | None:
-    if isinstance(given, Run):
-        return given.folder
-    return given.path if isinstance(given, Trace) else Path(given)
+from tracemix.traces.table import Trace
 
 
 def load_side(given: TraceOrRun, columns: Sequence[str] | None = None) -> Side:
@@ -41,21 +31,3 @@ def load_sides(given: Sequence[TraceOrRun], columns: Sequence[str] | None, label
         for name, path in zip(names, map(path_of, given), strict=True)
     ]
     return [replace(side, name=label) for side, label in zip(sides, labels, strict=True)]
-
-
-def check_spares_inputs(output: PathLike, given: Sequence[TraceOrRun | None]) -> None:
-    """With --force an output is removed first, which must never take an input with it."""
-    for path in (path_of(one) for one in given if one is not None):
-        if path and path.exists() and path.resolve().is_relative_to(Path(output).resolve()):
-            raise UserError(f"Writing {output} would replace the input {path}", "Choose another name for the output.")
-
-
-def duration_ns(option: str, value: str | float) -> int:
-    """Text such as "50ms", or a number of seconds."""
-    try:
-        ns = parse_duration(value if isinstance(value, str) else f"{value}s")
-    except ValueError as error:
-        raise UserError(f"{option}: {error}") from None
-    if ns > MAX_TIME_NS:
-        raise UserError(f"{option}: {value} is longer than a year", "Give a shorter time.")
-    return ns

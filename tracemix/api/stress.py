@@ -7,13 +7,11 @@ import webbrowser
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
-from pydantic import Field
-
-from tracemix.api.inputs import TraceLike, load_cited
+from tracemix.api.inputs import TraceLike, check_spares_inputs, load_cited
+from tracemix.api.options import RunOptions
 from tracemix.api.replay import discard, opening_summary
-from tracemix.api.sides import check_spares_inputs
 from tracemix.api.stress_devices import open_devices
 from tracemix.api.stress_folder import RunFolder
 from tracemix.api.targets import Placement
@@ -31,18 +29,12 @@ from tracemix.replayer.stress.trials import Trials, search_config
 from tracemix.traces.outputs import PathLike, check_output_folder
 from tracemix.traces.run import Run, write_run
 from tracemix.traces.scaling import parse_scale
-from tracemix.traces.settings import AnyCase, Number, Settings, check_settings
+from tracemix.traces.settings import check_settings
 from tracemix.traces.units import SECOND, format_duration
 
 log = logging.getLogger("tracemix")
 
 _SEARCH_DEFAULTS = {"duration": "1s", "start": 10}
-
-
-class _Options(Settings):
-    cpu: Annotated[Literal["work", "time"], AnyCase]
-    network: Annotated[Literal["wifi", "cellular"] | None, AnyCase] = None
-    cpu_speed: Annotated[Number, Field(gt=0)] | None = None
 
 
 def stress(
@@ -69,7 +61,7 @@ def stress(
     `device` is "local" or a serial, or several. `find_limit`, such as "20ms,1%", searches for the highest rate that
     keeps that p99 delay and share of failures. A run with failures is returned like any other: look at `Run.ok`.
     """
-    options = check_settings({"cpu": cpu, "network": network, "cpu_speed": cpu_speed}, _Options, "stress")
+    options = check_settings({"cpu": cpu, "network": network, "cpu_speed": cpu_speed}, RunOptions, "stress")
     bar, factors = None if find_limit is None else parse_bar(find_limit), parse_scale(scale)
     settings = _configuration(config, bar)
     folder = RunFolder(check_output_folder(output, force), force)

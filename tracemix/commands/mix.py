@@ -46,7 +46,7 @@ def run(args: Namespace) -> Outcome:
 
 
 def _table(figures: list[dict[str, Any]]) -> list[str]:
-    from tracemix.analysis.page import Table, as_text
+    from tracemix.analysis.text import Table, as_text
     from tracemix.traces.units import format_duration
 
     def shown(value: float, unit: str) -> str:

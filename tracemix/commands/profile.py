@@ -20,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> Outcome:
-    from tracemix.analysis.page import Table, as_text
+    from tracemix.analysis.text import Table, as_text
 
     result = tracemix.profile(args.history, args.output, device=args.device, force=args.force)
     values = result["profile"]

@@ -9,7 +9,6 @@ from statistics import median
 from tracemix.analysis.experiment.measures import MEASURED, MEASURES, PILOT
 from tracemix.analysis.experiment.results import pilot_forecast
 from tracemix.analysis.experiment.tables import pilot_lines
-from tracemix.analysis.page import printable
 from tracemix.errors import RunError
 from tracemix.experiments.design import Design
 from tracemix.experiments.journal import Journal, Record
@@ -61,7 +60,7 @@ def run_all(design: Design, journal: Journal, *, pilot_only: bool) -> None:
             if slot.phase == MEASURED and pilot_only:
                 return
             record = _run(design, journal, slot)
-            log.info("%s", printable(f"[{len(journal.records)}/{total}] {_progress(design, record)}"))
+            log.info("[%d/%d] %s", len(journal.records), total, _progress(design, record))
             failures = 0 if record["status"] == "ok" else failures + 1
             if failures >= MOST_FAILURES_IN_A_ROW:
                 raise RunError(
@@ -109,7 +108,7 @@ def _require_usable(design: Design, record: Record) -> None:
 def _forecast(design: Design, journal: Journal, left: Sequence[Slot]) -> None:
     records = [record for record in journal.records.values() if record["phase"] == PILOT]
     for line in pilot_lines(pilot_forecast(outline(design, journal), records)):
-        log.info("%s", printable(line))
+        log.info("%s", line)
     if journal.records:
         log.info("The rounds will take about %s.", format_duration(expected_s(design, left, journal.records) * 1e9))
 

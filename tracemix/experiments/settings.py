@@ -3,11 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import PureWindowsPath
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from tracemix.analysis.experiment.measures import MEASURES
+from tracemix.api.options import CpuSpeed, Network, RateFactor
 from tracemix.api.targets import LOCAL
 from tracemix.errors import UserError, suggest
 from tracemix.replayer.workload import Timing
@@ -104,7 +105,7 @@ class Variant(Settings):
     verify: Annotated[Verify, _AS_COMMAND] | None = None
     reboot: bool = False
     scale: Annotated[Scale, BeforeValidator(_scale)] = Scale()
-    rate: Annotated[Number, Field(ge=1e-6, le=1e6)] = 1.0
+    rate: RateFactor = 1.0
     timing: Annotated[Timing, AnyCase] = "anchored"
 
     @property
@@ -146,10 +147,10 @@ class Device(Settings):
     unplugged: bool | None = None
     bypassed_battery: bool = False
     host: str | None = None
-    network: Annotated[Literal["wifi", "cellular"] | None, AnyCase] = None
+    network: Network = None
     adb_reverse: bool = False
     scratch: str | None = None
-    cpu_speed: Annotated[Number, Field(gt=0)] | None = None
+    cpu_speed: CpuSpeed = None
 
     @property
     def is_local(self) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from tracemix.analysis.page import printable
+from tracemix.analysis.text import printable
 from tracemix.device.phone import Phone
 from tracemix.device.shell import Result
 from tracemix.errors import RunError
