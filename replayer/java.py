@@ -21,7 +21,8 @@ _OPTIONS = (
     "-XX:GuaranteedAsyncDeflationInterval=0",
     "-XX:MaxRAMPercentage=50",
     "-Xms64m",
-    "-Xmn16m",
+    "-Xmn24m",
+    "-XX:SurvivorRatio=1",
 )
 _USERS_OPTIONS = ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
 

@@ -22,7 +22,8 @@ from tracemix.traces.table import Meta, Trace, make_trace
 from tracemix.traces.units import SECOND
 
 WORKERS = 32
-MOST_POOLED_AT_START = 512
+# Connecting costs ten exchanges, so a pool that grew in each short stall would make the stall a long one.
+_POOL_COVERS_S = 0.2
 _LOG_BYTES_A_PERIOD = 4000
 _HARD_FROM = 200
 
@@ -84,12 +85,12 @@ class StressPlan:
         """About as many connections as the highest load will need at once. The pool grows if that is too few."""
         entries, config = self.program.entries, self.schedule.config
         leases = int(((entries["connects"] == 0) & (entries["udp"] == 0)).sum()) / self.program.sequences
-        at_once, cycle_s = self.schedule.peak, self.program.length_ns.mean() / SECOND + 0.01
+        at_once, cycle_s = self.schedule.peak, self.program.length_ns.mean() / SECOND + _POOL_COVERS_S
         if config.mode == "gentle":
             at_once *= cycle_s
         elif config.think or config.rate:
             at_once = min(at_once, (self.schedule.wanted_rate or at_once * SECOND / (config.think or 1)) * cycle_s)
-        return min(MOST_POOLED_AT_START, math.ceil(leases * min(at_once + 1, config.in_flight)))
+        return math.ceil(leases * min(at_once + 1, config.in_flight))
 
 
 def make_stress_plan(trace: Trace, config: StressConfig, scale: Scale, *, steered: bool = False) -> StressPlan:

@@ -32,6 +32,7 @@ final class Stress implements Load {
     private final BlockingQueue<Long> agreedZero = new ArrayBlockingQueue<>(1);
     private OutputStream log;
     private long cpuNs;
+    private long largestHeap;
     private volatile boolean running;
     private volatile boolean stopped;
 
@@ -64,6 +65,7 @@ final class Stress implements Load {
         rehearse(host);
         dispatcher.wires = new StressWires(dispatcher, host);
         dispatcher.wires.fillPool(plan.number("pool"), clock);
+        Runtime.getRuntime().gc(); // or the first periods' collections would copy the pool to and fro
     }
 
     /** Runs tiny sequences through the same code, so that the first period does not measure the compiler. */
@@ -101,6 +103,7 @@ final class Stress implements Load {
         if (stopped) {
             return;
         }
+        largestHeap = Runtime.getRuntime().totalMemory();
         crew.start(zero, plan.number("workers"));
         running = true;
         try {
@@ -130,6 +133,7 @@ final class Stress implements Load {
             if (tally != null) {
                 readProcess(tally);
                 write(tally.record());
+                collectIfGrown();
             } else if (over) {
                 return;
             } else if (clock.now() >= nextTick) {
@@ -147,6 +151,15 @@ final class Stress implements Load {
         tally.counts.put("cpu_ns", cpuNs - before);
         tally.gauges.put("memory_bytes", OwnProcess.residentBytes(Runtime.getRuntime().totalMemory()));
         tally.gauges.put("threads", OwnProcess.threads(Thread.activeCount()));
+    }
+
+    /** HotSpot would grow its heap to the maximum before it collects what outlived a stall. */
+    private void collectIfGrown() {
+        Runtime runtime = Runtime.getRuntime();
+        if (runtime.totalMemory() > largestHeap) {
+            largestHeap = runtime.totalMemory();
+            runtime.gc();
+        }
     }
 
     private synchronized void write(Map<String, Object> record) throws IOException {

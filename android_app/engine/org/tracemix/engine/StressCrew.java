@@ -9,10 +9,13 @@ import org.tracemix.engine.StressTally.Count;
 
 /**
  * The threads that drive a dispatcher: one for its times, one for its connections, and workers for CPU and file rows.
- * Whichever has just made something due carries on with it, which spares a switch of threads.
+ * Whichever has just made something due carries on with it, which spares a switch of threads. While times follow each
+ * other closely, the timekeeper looks after the connections too, and the listener rests.
  */
 final class StressCrew {
     private static final long JOIN_MS = 10_000;
+    /** Waking a thread costs more than an exchange does, so a reply may wait this long for a wake-up that comes anyway. */
+    private static final long SOON_NS = 100_000;
 
     private final Platform platform;
     private final Clock clock;
@@ -22,9 +25,12 @@ final class StressCrew {
     private final List<Thread> threads = new ArrayList<>();
     private final ArrayDeque<Hand> idle = new ArrayDeque<>();
     private Thread timekeeper;
+    private Thread listener;
     private Thread reporter;
     private long zero;
     private long timekeeperWakes;
+    private boolean timekeeperIsBusy;
+    private volatile boolean listenerRests;
     private volatile Throwable crash;
 
     StressCrew(Platform platform, StressDispatcher dispatcher, Bursts bursts, DummyFiles files) {
@@ -43,7 +49,7 @@ final class StressCrew {
             dispatcher.start(zero);
             timekeeper = add(new Timekeeper(), "stress timekeeper");
             if (dispatcher.wires != null) {
-                add(new Listener(), "stress connections");
+                listener = add(new Listener(), "stress connections");
             }
             for (long i = 0; i < workers; i++) {
                 add(new Hand(), "stress worker");
@@ -148,14 +154,23 @@ final class StressCrew {
 
     private final class Timekeeper extends Member {
         @Override
-        boolean turn() {
+        boolean turn() throws IOException {
             long wakes;
             synchronized (dispatcher) {
-                advance(this, clock.now());
+                long entered = clock.now();
+                if (listenerRests && !dispatcher.isOver()) {
+                    dispatcher.wires.poll();
+                }
+                advance(this, entered);
                 if (dispatcher.isOver()) {
                     return false;
                 }
                 wakes = zero + timekeeperWakes;
+                timekeeperIsBusy = wakes - clock.now() <= SOON_NS;
+                if (listenerRests && !timekeeperIsBusy) {
+                    listenerRests = false;
+                    clock.unpark(listener);
+                }
             }
             clock.parkUntil(wakes);
             return true;
@@ -165,6 +180,10 @@ final class StressCrew {
     private final class Listener extends Member {
         @Override
         boolean turn() throws IOException {
+            if (listenerRests) {
+                clock.parkUntil(Clock.FOREVER);
+                return !dispatcher.isOver();
+            }
             dispatcher.wires.await();
             synchronized (dispatcher) {
                 if (dispatcher.isOver()) {
@@ -173,6 +192,7 @@ final class StressCrew {
                 long entered = clock.now();
                 dispatcher.wires.serve();
                 advance(this, entered);
+                listenerRests = timekeeperIsBusy;
                 return true;
             }
         }

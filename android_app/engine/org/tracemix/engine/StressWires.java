@@ -16,6 +16,8 @@ import org.tracemix.engine.StressTally.Count;
 /** Runs the network rows of all instances on pooled connections. All but {@link #await} needs the dispatcher's monitor. */
 final class StressWires implements Closeable {
     private static final int CONNECT_TIMEOUT_MS = 10_000;
+    /** More could overflow the remote host's backlog. */
+    private static final int CONNECTED_AT_ONCE = 128;
     private static final long MOST_IDLE_NS = 10 * Clock.SECOND;
     /** Closing many at once would hold up the sequences that are due. */
     private static final int TRIMMED_AT_ONCE = 16;
@@ -43,12 +45,18 @@ final class StressWires implements Closeable {
 
     /** Fills the pool, before any other thread runs. */
     void fillPool(long streams, Clock clock) throws IOException {
+        filledTo = (int) Math.min(streams, dispatcher.mostConnections);
+        for (int made = 0; made < filledTo; made += CONNECTED_AT_ONCE) {
+            addToPool(Math.min(CONNECTED_AT_ONCE, filledTo - made), clock);
+        }
+    }
+
+    private void addToPool(int streams, Clock clock) throws IOException {
         List<StressWire> wires = new ArrayList<>();
-        for (long i = 0; i < Math.min(streams, dispatcher.mostConnections); i++) {
+        for (int i = 0; i < streams; i++) {
             wires.add(connect(false));
         }
         idleStreams.addAll(wires);
-        filledTo = wires.size();
         long deadline = clock.now() + CONNECT_TIMEOUT_MS * Clock.MILLISECOND;
         for (StressWire wire : wires) {
             while (!wire.connected) {
@@ -78,6 +86,12 @@ final class StressWires implements Closeable {
     /** Blocks until a connection is ready. Then {@link #serve} is due. */
     void await() throws IOException {
         selector.select();
+    }
+
+    /** Serves what is ready now. No other thread may be in {@link #await}. */
+    void poll() throws IOException {
+        selector.selectNow();
+        serve();
     }
 
     void wake() {
