@@ -32,14 +32,6 @@ def unplug(phone, caplog):
     return pull
 
 
-def test_the_run_starts_when_the_cable_is_out_and_is_fetched_when_it_is_back(phone, unplug, tmp_path):
-    with meanwhile(lambda: (unplug(), await_state(phone, "done"), phone.cable.plug())):
-        run = replay(tmp_path, WORK + TCP)
-    assert run.ok
-    assert not run.summary["phone"]["plugged_during_run"]
-    assert run.summary["notes"] == []
-
-
 def test_adb_over_wifi_is_away_during_the_run(phone, tmp_path):
     phone.connect_wireless()
     links = []

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 from tests.standin.android import Android, Package
 from tests.standin.app import App
@@ -18,7 +19,8 @@ from tests.standin.wifi import PHONE, Wifi
 from tracemix.device.adb import Client
 from tracemix.device.link import Link
 
-_ADB_PORT = 5037
+# Not adb's default, so that a program outside the namespace can never reach the developer's own phone.
+ADB_PORT = 15037
 
 
 class Standin:
@@ -111,7 +113,7 @@ class Standin:
 def start_standin(api=34, perfetto=False, storage=""):
     """Start a phone, and move this thread into the network namespace of its computer.
 
-    Threads and programs that start inside the block find that computer's adb server at the usual port.
+    Threads and programs that start inside the block find that computer's adb server at ADB_PORT.
     `storage` limits the size of /data, as in "8m".
     """
     with contextlib.ExitStack() as stack:
@@ -121,8 +123,10 @@ def start_standin(api=34, perfetto=False, storage=""):
         stack.callback(standin.server.stop)
         stack.callback(standin.wifi.stop)
         env = {"PATH": os.environ["PATH"], "HOME": str(folder), "ADB_MDNS": "0", "ADB_USB": "0", "ADB_EMU": "0"}
-        stack.callback(Daemon(["adb", "server", "nodaemon"], standin.machine.log, env=env).stop)
-        _await_port(_ADB_PORT, standin.machine.log)
+        port = {"ANDROID_ADB_SERVER_PORT": str(ADB_PORT)}
+        stack.enter_context(mock.patch.dict(os.environ, port))
+        stack.callback(Daemon(["adb", "server", "nodaemon"], standin.machine.log, env=env | port).stop)
+        _await_port(ADB_PORT, standin.machine.log)
         stack.callback(standin.halt)
         standin.boot()
         standin.cable.plug()
