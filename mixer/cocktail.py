@@ -114,18 +114,22 @@ def _app_labels(recipe: Recipe, traces: dict[str, Trace]) -> dict[str, str]:
 def _copies(
     name: str, ingredient: Ingredient, recipe: Recipe, layouts: list[Layout]
 ) -> tuple[Columns, dict[int, float]]:
-    """An app's copies, with the `phase` of those in the background; and how many of those each phase asks for."""
+    """An app's copies, with the `phase` of its background sequences; and how many of those each phase asks for."""
     visits = [layout.visits.get(name, _NO_VISITS) for layout in layouts]
     front = foreground_copies(ingredient, *(np.concatenate(edges) for edges in zip(*visits, strict=True)))
-    parts, wanted = [front | {"phase": np.full(len(front["at_ns"]), -1)}], {}
+    parts, wanted = [_in_phase(front, -1)], {}
     for number, period in enumerate(recipe.periods):
         if name in period.uses:
             random = generator(recipe.seed, "background", name, number)
-            back, wanted[number] = background_copies(ingredient.background, name, period, visits[number], random)
-            parts.append(back | {"phase": np.full(len(back["at_ns"]), number)})
+            back, held, wanted[number] = background_copies(ingredient.background, name, period, visits[number], random)
+            parts += [_in_phase(back, number), _in_phase(held, -1)]
             check_copies(sum(wanted.values()), "phases", "Lower the background rates, or shorten the phases.")
     copies = stack(parts)
     return take(copies, np.argsort(copies["at_ns"], kind="stable")), wanted
+
+
+def _in_phase(copies: Columns, number: int) -> Columns:
+    return copies | {"phase": np.full(len(copies["at_ns"]), number)}
 
 
 def _states(recipe: Recipe, layouts: list[Layout], apps: list[str], brightness: int) -> Columns:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tracemix.errors import UserError
-from tracemix.mixer.arrays import FOREVER, Array, Columns
+from tracemix.mixer.arrays import FOREVER, Array, Columns, ranges, take
 from tracemix.mixer.ingredient import Background, Ingredient
 from tracemix.mixer.intervals import time_inside
 from tracemix.mixer.recipe import Period
@@ -23,13 +23,15 @@ def check_copies(count: float, key: str, remedy: str) -> None:
 def excerpts(ingredient: Ingredient, start_ns: Array, end_ns: Array, at_ns: Array) -> Columns:
     """Copies of the foreground between the given times of the recording.
 
-    A copy holds the rows `first` to `stop`, clips at `from_ns` and `until_ns`, and begins at `at_ns`.
+    A copy holds the rows `first` to `stop`, clips at `from_ns` and `until_ns`, and begins at `at_ns`. Its held states
+    also end at `held_until_ns`.
     """
     return {
         "first": np.searchsorted(ingredient.cut_ns, start_ns),
         "stop": np.searchsorted(ingredient.cut_ns, end_ns),
         "from_ns": start_ns,
         "until_ns": np.where(np.isin(end_ns, ingredient.stays[1]), FOREVER, end_ns),
+        "held_until_ns": np.full(len(at_ns), FOREVER),
         "at_ns": at_ns,
         "in_front": np.ones(len(at_ns), bool),
     }
@@ -52,8 +54,10 @@ def foreground_copies(ingredient: Ingredient, starts: Ints, ends: Ints) -> Colum
 
 def background_copies(
     background: Background, name: str, period: Period, visits: tuple[Ints, Ints], random: np.random.RandomState
-) -> tuple[Columns, float]:
-    """Copies in the recorded order and rhythm, outside the app's own visits; and how many were asked for."""
+) -> tuple[Columns, Columns, float]:
+    """Sequences in the recorded order and rhythm, outside the app's own visits; their held states, as they go on after
+    each visit; and how many sequences were asked for.
+    """
     use = period.uses[name]
     if use.per_second and not len(background):
         raise UserError(
@@ -75,22 +79,52 @@ def background_copies(
     chosen, position = (
         _unstretched(background, asked, room, random) if as_recorded else _fitted(background, asked, room, random)
     )
-    skipped = np.r_[0, np.cumsum(ends - starts)]
-    at_ns = position + skipped[np.searchsorted(starts - time_inside(starts, ends, starts), position, side="right")]
-    copies = {
-        "first": background.bounds[chosen],
-        "stop": background.bounds[chosen + 1],
-        "from_ns": background.start_ns[chosen],
-        "until_ns": np.full(len(chosen), FOREVER),
-        "at_ns": period.start_ns + at_ns,
-        "in_front": np.zeros(len(chosen), bool),
+    # A position counts only the time outside the visits. Each visit is a stop on that clock, as is the phase's end.
+    stops = np.r_[starts - time_inside(starts, ends, starts), room]
+    passed = np.searchsorted(stops[:-1], position, side="right")
+    shift = position - background.start_ns[chosen]
+    bounds, at_ns = background.bounds, period.start_ns + position + np.r_[0, np.cumsum(ends - starts)][passed]
+    sequences = _behind(bounds[chosen], bounds[chosen + 1], position - shift, stops[passed] - shift, at_ns)
+    held = _resumed(background, sequences, shift, passed, stops, period.start_ns + ends)
+    return _until_its_end(sequences, period), _until_its_end(held, period), asked
+
+
+def _behind(first: Ints, stop: Ints, from_ns: Ints, held_until_ns: Ints, at_ns: Ints) -> Columns:
+    return {
+        "first": first,
+        "stop": stop,
+        "from_ns": from_ns,
+        "held_until_ns": held_until_ns,
+        "at_ns": at_ns,
+        "in_front": np.zeros(len(first), bool),
     }
-    return copies, asked
+
+
+def _until_its_end(copies: Columns, period: Period) -> Columns:
+    return copies | {"until_ns": copies["from_ns"] + period.start_ns + period.duration_ns - copies["at_ns"]}
+
+
+def _resumed(
+    background: Background, sequences: Columns, shift: Ints, passed: Ints, stops: Ints, visit_ends: Ints
+) -> Columns:
+    """A copy of each held state for every visit that interrupts it."""
+    held, copy = ranges(*(np.searchsorted(background.held, sequences[edge]) for edge in ("first", "stop")))
+    begin, end = (edge[held] + shift[copy] for edge in background.held_ns)
+    first = np.maximum(passed[copy], np.searchsorted(stops, begin, side="right") - 1)
+    last = np.maximum(first, np.searchsorted(stops[:-1], end))
+    check_copies(int((last - first).sum()), "duration", "Shorten it, or lower the background rates.")
+    visit, state = ranges(first, last)
+    row, moved = background.held[held[state]], shift[copy[state]]
+    copies = _behind(row, row + 1, stops[visit] - moved, stops[visit + 1] - moved, visit_ends[visit])
+    return take(copies, stops[visit + 1] > stops[visit])
 
 
 def _in_turn(background: Background, count: int, random: np.random.RandomState) -> Ints:
-    known = max(len(background), 1)
-    return (random.randint(known) + np.arange(count)) % known
+    """From a random sequence on. Work that ran under a held state never comes without it."""
+    if not len(background):
+        return np.zeros(0, np.int64)
+    turn: Ints = (background.lead[random.randint(len(background))] + np.arange(count)) % len(background)
+    return turn
 
 
 def _fitted(background: Background, asked: float, room: int, random: np.random.RandomState) -> tuple[Ints, Ints]:

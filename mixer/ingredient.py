@@ -9,6 +9,7 @@ from tracemix.mixer.arrays import FOREVER, Columns, columns_of, firsts, is_kind,
 from tracemix.mixer.cuts import leaders, split
 from tracemix.mixer.intervals import foreground_stays, time_inside
 from tracemix.traces.events import unasked_data, with_sequences
+from tracemix.traces.events.rows import latest, shifted
 from tracemix.traces.labels import anonymise
 from tracemix.traces.table import ANCHORS, STATE_KINDS, Ints, Mask, Trace
 from tracemix.traces.units import SECOND
@@ -16,6 +17,8 @@ from tracemix.traces.units import SECOND
 SPILL_NS = 5 * SECOND
 """A sequence's work this near to a stay in the foreground is the app's opening or leaving, and part of the stay."""
 LEAST_BACKGROUND_NS = 10 * SECOND
+HELD_NS = 30 * SECOND
+"""A longer state, such as a tracker's location request, is held beside the work and is no part of one waking."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,11 @@ class Background:
     """From its start to the end of its last action other than CPU."""
     gap_ns: Ints
     """The background time to the next one; from the last, round to the first."""
+    held: Ints
+    """The rows that are held states."""
+    held_ns: tuple[Ints, Ints]
+    lead: Ints
+    """The last sequence up to this one that begins while no state is held."""
 
     def __len__(self) -> int:
         return len(self.start_ns)
@@ -45,9 +53,9 @@ class Background:
 class Ingredient:
     """`rows` holds the foreground in the order of `cut_ns`, then the background.
 
-    Beside a trace's columns, a row has `lasting` (a cut clips it), `divisible` (and its amount too), `reach_ns` (the
-    end of the exchange that it is in), `began_ns` (the start of its sequence) and `opened` (the row that opened its
-    file or connection, or -1). Every row has its sequence's `anchor`.
+    Beside a trace's columns, a row has `lasting` (a cut clips it), `divisible` (and its amount too), `held`,
+    `reach_ns` (the end of the exchange that it is in), `began_ns` (the start of its sequence) and `opened` (the row
+    that opened its file or connection, or -1). Every row has its sequence's `anchor`.
     """
 
     rows: Columns
@@ -71,6 +79,7 @@ def prepare(trace: Trace) -> Ingredient:
     leader = leaders(rows, unasked)
     end = rows["t_ns"] + rows["dur_ns"]
     rows["reach_ns"] = largest(leader, end, len(leader))[leader]
+    rows["held"] = is_kind(rows, *STATE_KINDS) & ~rows["sampled"] & (rows["dur_ns"] > HELD_NS)
     kept_open = np.bincount(rows["resource"][unasked], minlength=len(trace.names("resource"))) > 0
 
     t, began, sequence = (rows[name][leader] for name in ("t_ns", "began_ns", "sequence"))
@@ -152,4 +161,8 @@ def _background(rows: Columns, bounds: Ints, stays: tuple[Ints, Ints], duration_
     # A moment of background at the edge of a recording would make for a wild rate.
     whole = max(duration_ns - int((stays[1] - stays[0]).sum()), min(duration_ns, LEAST_BACKGROUND_NS))
     gaps = np.diff(position, append=position[:1] + whole)
-    return Background(bounds, start, np.maximum(reach - start, 0), np.maximum(gaps, 1))
+    held = bounds[0] + np.flatnonzero(rows["held"][bounds[0] :])
+    held_ns = rows["t_ns"][held], rows["reach_ns"][held]
+    held_until = largest(np.searchsorted(bounds, held, side="right") - 1, held_ns[1], len(start))
+    lead = latest(start >= shifted(np.maximum.accumulate(held_until), 0)).astype(np.int64)
+    return Background(bounds, start, np.maximum(reach - start, 0), np.maximum(gaps, 1), held, held_ns, lead)

@@ -6,7 +6,6 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-import psutil
 
 from tracemix.errors import UserError
 from tracemix.mixer.arrays import Array, Columns, firsts, largest, ranges, stack, take
@@ -14,8 +13,8 @@ from tracemix.mixer.cuts import clip, crossings
 from tracemix.mixer.handles import balanced
 from tracemix.mixer.ingredient import Ingredient
 from tracemix.mixer.names import Labels, Numbers, Slots, as_text
+from tracemix.traces.room import check_memory
 from tracemix.traces.table import ANCHOR_TYPE, ANCHORS, COLUMNS, KIND_TYPE, MAX_ACTIONS, Ints
-from tracemix.traces.units import format_bytes
 
 BATCH_ROWS = 100_000
 BYTES_A_ROW = 70
@@ -76,9 +75,7 @@ def _check_size(actions: int) -> None:
     cause = f"duration: the mix is too large to hold, with {actions:,} actions"
     if actions > MAX_ACTIONS:
         raise UserError(cause, f"A trace holds {MAX_ACTIONS:,} at most. {remedy}")
-    if actions * BYTES_A_ROW > (free := psutil.virtual_memory().available):
-        needs = f"It needs {format_bytes(actions * BYTES_A_ROW)} of memory, and {format_bytes(free)} is free."
-        raise UserError(cause, f"{needs} {remedy}")
+    check_memory(actions * BYTES_A_ROW, cause, remedy)
 
 
 class _Table:
@@ -187,23 +184,28 @@ def _copied(
     source, copy = ranges(copies["first"], copies["stop"])
     source, copy = np.r_[crossing[under_way], source], np.r_[its_copy, copy]
     shift = copies["at_ns"] - copies["from_ns"]
-    last_ns = duration_ns - shift
+    # A reply may come after its visit, but nothing in the background comes after its phase.
+    last_ns = np.where(copies["in_front"], duration_ns - shift, copies["until_ns"])
     if (last_ns[copy] < stock["reach_ns"][source]).any():
         begun = stock["lasting"][source] & (stock["t_ns"][source] < last_ns[copy])
         fits = begun | (stock["reach_ns"][source] <= last_ns[copy])
         source, copy = source[fits], copy[fits]
 
+    if (too_late := stock["held"][source] & (stock["t_ns"][source] >= copies["held_until_ns"][copy])).any():
+        source, copy = source[~too_late], copy[~too_late]
     rows = {name: stock[name][source] for name in (*_COPIED, "divisible")}
     from_ns, until_ns = copies["from_ns"][copy], np.minimum(copies["until_ns"], last_ns)[copy]
-    cut = (rows["t_ns"] < from_ns) | (rows["t_ns"] + rows["dur_ns"] > until_ns)
-    cut = np.flatnonzero(cut & stock["lasting"][source])
+    held = stock["held"][source]
+    until_ns[held] = np.minimum(until_ns[held], copies["held_until_ns"][copy[held]])
+    outside = (rows["t_ns"] < from_ns) | (rows["t_ns"] + rows["dur_ns"] > until_ns)
+    cut = np.flatnonzero(outside & stock["lasting"][source])
     clip(rows, cut, from_ns[cut], until_ns[cut])
     del rows["divisible"]
     rows["t_ns"] += shift[copy]
 
     # What began before the copy, or with the recording, now begins with the visit or after idleness.
     in_front, anchor = copies["in_front"][copy], rows["anchor"]
-    resumed = in_front & (stock["began_ns"][source] < from_ns)
+    resumed = (in_front | held) & (stock["began_ns"][source] < from_ns)
     lost = resumed | (anchor <= _START) | (anchor == _SCREEN) | (anchor == _FOREGROUND)
     anchor[lost] = np.where(in_front[lost], _FOREGROUND, _IDLE)
     anchor[stock["sampled"][source]] = _NONE

@@ -293,3 +293,31 @@ def test_python_gives_traces_paths_and_models_as_objects(tmp_path):
     assert drawn.is_kind("file_write").sum() == pytest.approx(10, abs=1)
     ready = tracemix.mix("light", duration="5s")
     assert tracemix.mix(ready).actions.equals(ready.actions)
+
+
+def tracker(held_from_s=0):
+    """In front for a minute of an hour, with a fix every 10 s."""
+    rows = [row(0, "foreground", 60 * S), row(held_from_s * S, "location", (3600 - held_from_s) * S, "gps/me")]
+    return trace_of(rows + [row(t * S, "cpu", MS, amount=MS) for t in range(0, 3600, 10)])
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("minutes", "screen_on"), [(20, "0%"), (20, "30%"), (300, "30%")])
+def test_a_state_that_was_always_held_is_always_held_once(seed, minutes, screen_on):
+    phases = [{"duration": f"{minutes}min", "screen_on": screen_on, "apps": [{"trace": tracker()}]}]
+    cocktail = tracemix.mix({"seed": seed, "phases": [*phases, {"duration": "1h", "screen_on": "0%"}]})
+    assert totals(cocktail)["location"]["seconds"] == pytest.approx(minutes * 60)
+    assert seconds(cocktail.actions, "kind == 'location'") == pytest.approx(minutes * 60)
+
+
+def test_a_state_held_only_in_the_background_rests_during_visits():
+    cocktail = tracemix.mix({"duration": "5h", "screen_on": "30%", "apps": [{"trace": tracker(held_from_s=60)}]})
+    assert seconds(cocktail.actions, "kind == 'location'") == pytest.approx(0.7 * 5 * 3600)
+
+
+def test_playback_in_the_background_ends_with_its_phase():
+    rows = [row(t * 100 * MS, "net_recv", 0, "tcp/music", 1000) for t in range(6000)]
+    music = trace_of([row(0, "foreground", 0), *rows])
+    phases = [{"duration": "1min", "apps": [{"trace": music}]}, {"duration": "1h"}]
+    received = tracemix.mix({"screen_on": "0%", "phases": phases}).actions.query("kind == 'net_recv'")
+    assert (received.t_ns.max() / S, received.amount.sum()) == pytest.approx((60, 600_000), rel=0.01)
