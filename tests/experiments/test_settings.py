@@ -87,3 +87,11 @@ def test_a_dry_run_needs_no_phone(cli, tmp_path):
     plan = cli("experiment", written(tmp_path, rest="1min", idle=None), "--dry-run", "--json").json
     assert Counter(run["variant"] for run in plan["runs"]) == {"a": 2, "b": 2, "idle": 2}
     assert plan["expected_s"] > 6 * 60
+
+
+@pytest.mark.parametrize(("name", "in_front_s"), [("tracking", 0), ("messaging", 80)])
+def test_a_piece_of_a_workload_keeps_its_background(tmp_path, name, in_front_s):
+    (trace,) = design_of(written(tmp_path, workloads=[{"trace": name, "duration": "320s"}], window=None)).traces
+    totals = tracemix.info(trace)["totals"]
+    assert totals["foreground"]["seconds"] == in_front_s
+    assert totals["wakelock"]["count"] > 10

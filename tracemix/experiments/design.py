@@ -13,6 +13,8 @@ from tracemix.api.mix import mix
 from tracemix.errors import UserError
 from tracemix.experiments.schedule import Slot, schedule
 from tracemix.experiments.settings import IDLE, Experiment, Workload
+from tracemix.mixer.intervals import foreground_stays
+from tracemix.mixer.model.format import is_model
 from tracemix.recorder.formats.power.profile import read_power_profile
 from tracemix.replayer.plan import make_plan
 from tracemix.traces.file import read_trace, trace_hash
@@ -117,9 +119,13 @@ def _load(workload: Workload, home: Path, seed: int) -> Trace:
     if name.lower().endswith((".yaml", ".yml")) or name.lower() in bundled(".yaml"):
         return mix(locate(name, home, ".yaml"), duration=workload.duration)
     path = locate(name, home)
-    if workload.duration:
-        return mix({"duration": workload.duration, "seed": seed, "apps": [{"trace": str(path), "share": "100%"}]})
     trace = read_trace(path)
     if not len(trace) and not trace.meta.duration_ns:
         raise UserError(f"The workload '{workload.title}' is empty", "Record or mix one with actions or a duration.")
-    return trace
+    if is_model(trace):
+        return mix(path, duration=workload.duration, seed=seed)
+    if not workload.duration:
+        return trace
+    starts, ends = foreground_stays(trace)
+    screen_on = f"{100 * int((ends - starts).sum()) / max(trace.meta.duration_ns, 1):.12g}%"
+    return mix({"duration": workload.duration, "seed": seed, "screen_on": screen_on, "apps": [{"trace": str(path)}]})
