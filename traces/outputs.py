@@ -5,6 +5,7 @@ import json
 import os
 import secrets
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,9 +18,9 @@ from tracemix.errors import UserError
 PathLike = str | os.PathLike[str]
 
 # Marks a folder as an output, so that --force never empties a folder that is the user's own.
-# It holds the id of the process that made the folder.
+# Until the work has ended, it holds the id of the process that writes the folder.
 FOLDER_MARK = ".tracemix"
-RUN_SUMMARY = "run.json"
+PARTIAL = ".partial-"
 
 
 def check_output(path: PathLike, force: bool) -> Path:
@@ -38,27 +39,45 @@ def check_output_folder(path: PathLike, force: bool) -> Path:
     path = Path(path)
     if path.exists() and not path.is_dir():
         raise UserError(f"{path} is a file", "Name a folder to write.")
-    if path.exists() and any(path.iterdir()):
+    if path.exists() and any(not entry.name.startswith(PARTIAL) for entry in path.iterdir()):
         if not (path / FOLDER_MARK).exists():
             raise UserError(f"{path} holds files that tracemix did not write", "Name a new or empty folder.")
-        if writer := _still_running(path):
-            raise UserError(f"Process {writer} is still writing {path}", "Let it finish, or choose another name.")
+        _check_idle(path)
         if not force:
             raise UserError(f"{path} already exists", "Pass --force to replace it, or choose another name.")
     _check_writable(path / FOLDER_MARK)
     return path
 
 
-def _still_running(folder: Path) -> int | None:
-    """The id of another process whose run in `folder` has not ended."""
+def _writer(folder: Path) -> int | None:
     mark = folder / FOLDER_MARK
-    with suppress(OSError, ValueError, LookupError, TypeError, psutil.Error):
-        if json.loads((folder / RUN_SUMMARY).read_bytes())["status"] == "running":
-            writer = psutil.Process(int(mark.read_bytes()))
-            # A process that is younger than the mark has only been given the same id.
-            if writer.pid != os.getpid() and writer.create_time() <= mark.stat().st_mtime + 1:
-                return writer.pid
+    with suppress(OSError, ValueError, psutil.Error):
+        writer = psutil.Process(int(mark.read_bytes()))
+        # A process that is younger than the mark has only been given the same id.
+        if writer.status() != psutil.STATUS_ZOMBIE and writer.create_time() <= mark.stat().st_mtime + 1:
+            return writer.pid
     return None
+
+
+def _check_idle(folder: Path) -> None:
+    if (writer := _writer(folder)) and writer != os.getpid():
+        raise UserError(f"Process {writer} is still writing {folder}", "Let it finish, or choose another name.")
+
+
+def take_over(folder: Path) -> None:
+    """Hold an earlier command's folder, to go on with its work."""
+    _check_idle(folder)
+    (folder / FOLDER_MARK).write_text(str(os.getpid()))
+
+
+@contextmanager
+def releasing(folder: Path) -> Iterator[None]:
+    """After the block other commands may replace `folder`, even while this process lives on."""
+    try:
+        yield
+    finally:
+        if _writer(folder) == os.getpid():
+            os.truncate(folder / FOLDER_MARK, 0)
 
 
 def _check_writable(path: Path) -> None:
@@ -68,20 +87,42 @@ def _check_writable(path: Path) -> None:
 
 
 def output_folder(path: PathLike, force: bool) -> Path:
-    """An empty folder at `path`. With `force`, an earlier output there is removed."""
+    """An empty folder at `path`, held by this process. With `force`, an earlier output there is removed."""
     path = check_output_folder(path, force)
     path.mkdir(parents=True, exist_ok=True)
     for entry in path.iterdir() if force else ():
-        if entry.is_dir() and not entry.is_symlink():
-            shutil.rmtree(entry)
-        else:
-            entry.unlink()
+        # Such a folder may be another command's work in progress.
+        if not (entry.name.startswith(PARTIAL) and entry.is_dir()):
+            remove(entry)
     try:
         with (path / FOLDER_MARK).open("x") as mark:
             mark.write(str(os.getpid()))
     except FileExistsError:
         raise UserError(f"Another command has just begun to write {path}", "Choose another name.") from None
+    except OSError:
+        (path / FOLDER_MARK).unlink(missing_ok=True)
+        raise
     return path
+
+
+def remove(entry: Path) -> None:
+    if entry.is_dir() and not entry.is_symlink():
+        shutil.rmtree(entry)
+    else:
+        entry.unlink(missing_ok=True)
+
+
+@contextmanager
+def whole_folder(path: PathLike, force: bool) -> Iterator[Path]:
+    """A temporary folder, whose files become the output at `path` once the block has succeeded."""
+    path = check_output_folder(path, force)
+    path.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=path) as name, releasing(path):
+        yield (partial := Path(name))
+        output_folder(path, force)
+        # The page comes last, since it is what shows that the output is whole.
+        for file in sorted(partial.iterdir(), key=lambda file: file.suffix == ".html"):
+            file.replace(path / file.name)
 
 
 @contextmanager
@@ -92,7 +133,7 @@ def whole_file(path: PathLike, force: bool = True) -> Iterator[Path]:
     """
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{secrets.token_hex(4)}{path.suffix}")
+    partial = path.with_name(f"{PARTIAL}{secrets.token_hex(4)}{path.suffix}")
     try:
         yield partial
         with partial.open("rb+") as file:

@@ -17,16 +17,20 @@ from typing import Any
 
 from tracemix.errors import UserError
 from tracemix.traces.file import check_version, read_trace
-from tracemix.traces.outputs import RUN_SUMMARY, PathLike, write_json
-from tracemix.traces.table import Trace
+from tracemix.traces.outputs import PathLike, write_json
+from tracemix.traces.table import MAX_TIME_NS, Trace
 
 RUN_FORMAT_VERSION = 1
-SUMMARY = RUN_SUMMARY
+SUMMARY = "run.json"
 WORKLOAD = "workload.parquet"
 REPLAYED = "replayed.parquet"
 OBSERVED = "observed.parquet"
 PERIODS = "periods.csv"
 REPORT = "report.html"
+_TYPES = {
+    **dict.fromkeys(("workload", "settings", "versions", "device", "cpu_speed", "totals", "network", "engine"), dict),
+    **dict.fromkeys(("not_exercised", "pulses", "readings", "notes"), list),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +69,14 @@ def read_run(folder: PathLike) -> Run:
     try:
         summary = json.loads(path.read_bytes())
         check_version(summary["format"], RUN_FORMAT_VERSION, f"run {folder}")
+        _check_shape(summary)
     except (ValueError, KeyError, TypeError, RecursionError):
         raise UserError(f"{path} is damaged", "Copy the run again, or repeat it.") from None
     return Run(Path(folder), summary)
+
+
+def _check_shape(summary: dict[str, Any]) -> None:
+    if any(summary.get(key) and not isinstance(summary[key], kind) for key, kind in _TYPES.items()):
+        raise TypeError
+    if abs(summary.get("duration_s") or 0) > 2 * MAX_TIME_NS / 1e9:
+        raise ValueError

@@ -67,6 +67,10 @@ def parse_rate(value: object) -> float:
     return parse_number(found[1]) * SECOND / period
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def format_duration(ns: float) -> str:
     for unit, size, least in (("h", 3_600e9, 7_200e9), ("min", 60e9, 120e9), ("s", 1e9, 1e9), ("ms", 1e6, 1e6)):
         if abs(ns) >= least:

@@ -1,4 +1,4 @@
-"""Fetches runs and recordings that a phone still holds."""
+"""Fetches runs and recordings that a phone still holds, and finishes runs that their command left."""
 
 import logging
 import threading
@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from tracemix.api.left_run import finish_left
 from tracemix.api.phone_target import end_recording, raw_recording
 from tracemix.api.replay import finish_run
 from tracemix.api.targets import RESULTS
@@ -15,21 +16,32 @@ from tracemix.errors import RunError, TracemixError, UserError
 from tracemix.remote_host.client import HostClient
 from tracemix.replayer.drive import keep_host_report
 from tracemix.replayer.phone import run as phone_run
+from tracemix.replayer.phone.app import Status
 from tracemix.replayer.phone.run import PhoneRun
 from tracemix.replayer.results import STEP_ROWS
-from tracemix.traces.outputs import PathLike, output_folder
+from tracemix.traces.outputs import PathLike, output_folder, releasing, take_over
 from tracemix.traces.units import format_duration
 
 log = logging.getLogger("tracemix")
 
 
 def collect(
-    *, device: str | None = None, output: PathLike | None = None, force: bool = False, discard: bool = False
+    run: PathLike | None = None,
+    *,
+    device: str | None = None,
+    output: PathLike | None = None,
+    force: bool = False,
+    discard: bool = False,
 ) -> dict[str, Any]:
     """Fetch what the phone holds, and put its settings back. Returns {"collected": [...], "discarded": [...]}.
 
     Each result goes where its own command named. With `output`, only the oldest is fetched, and goes there.
+    With `run`, no phone is used: that folder's run, which a kill or a full disk cut short, is finished in place.
     """
+    if run is not None:
+        if device or output is not None or discard:
+            raise UserError(f"{run} is finished in place, without a phone", "Leave out --device, -o and --discard.")
+        return {"collected": [{"kind": "run", "output": str(run), **finish_left(Path(run)).summary}], "discarded": []}
     if discard and output is not None:
         raise UserError("--discard writes nothing, so it takes no -o", "Leave one of them out.")
     with open_phone(device, while_busy=True) as phone:
@@ -58,8 +70,14 @@ def _collect_run(run: PhoneRun, output: PathLike | None, force: bool) -> dict[st
         run.note(phone_run.EARLY_LINK)
         status = run.await_end(threading.Event())
     folder = Path(output or run.job.details["output"])
-    if not run.is_kept_in(folder / RESULTS):
-        run.copy_folder_to(output_folder(folder, force))
+    with releasing(folder):
+        if not run.is_kept_in(folder / RESULTS):
+            run.copy_folder_to(output_folder(folder, force))
+        take_over(folder)
+        return _fetch_run(run, status, folder)
+
+
+def _fetch_run(run: PhoneRun, status: Status, folder: Path) -> dict[str, Any]:
     has_recording = raw_recording(run).exists()
     if has_recording and not run.job.detached:
         run.note("The recording from outside ended with its command, so the run has none.")
@@ -70,7 +88,7 @@ def _collect_run(run: PhoneRun, output: PathLike | None, force: bool) -> dict[st
         keep_host_report(HostClient(**host), run.job.details["host_run"], folder / RESULTS)
     run.close()
     if not (folder / RESULTS / STEP_ROWS).exists():
-        raise RunError("A stress run needs its live link to the end", f"The engine's files are in {folder / RESULTS}.")
+        raise RunError("This phone's part of a stress run is fetched", f"Finish it: tracemix collect {folder.parent}")
     return {"output": str(folder), **finish_run(folder).summary}
 
 

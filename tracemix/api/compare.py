@@ -1,7 +1,7 @@
 """Compares two traces or runs."""
 
-import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from tracemix.analysis.conditions import changes_to_workload
@@ -13,7 +13,7 @@ from tracemix.api.inputs import TraceOrRun, check_spares_inputs
 from tracemix.api.options import duration_ns
 from tracemix.api.sides import load_sides
 from tracemix.traces.file import trace_hash
-from tracemix.traces.outputs import PathLike, check_output_folder, output_folder
+from tracemix.traces.outputs import PathLike, check_output_folder, whole_folder
 from tracemix.traces.run import REPORT
 
 
@@ -45,9 +45,9 @@ def compare(
         return comparison.figures
     from tracemix.analysis.fidelity_report import write_comparison  # figures alone need no matplotlib
 
-    folder = output_folder(output, force)
-    write_comparison(comparison, folder)
-    return {**comparison.figures, "output": os.fspath(folder), "report": os.fspath(folder / REPORT)}
+    with whole_folder(output, force) as partial:
+        write_comparison(comparison, partial)
+    return {**comparison.figures, "output": str(Path(output)), "report": str(Path(output, REPORT))}
 
 
 def _other_work(trace: Side, run: Side) -> list[str]:

@@ -2,13 +2,14 @@
 
 import logging
 import sys
+from pathlib import Path
 from typing import Any
 
 from tracemix.api.compare import compare
 from tracemix.api.mix import mix
 from tracemix.api.replay import replay
 from tracemix.api.targets import LOCAL
-from tracemix.traces.outputs import PathLike, output_folder
+from tracemix.traces.outputs import PathLike, output_folder, releasing
 
 log = logging.getLogger("tracemix")
 
@@ -25,7 +26,11 @@ PROFILE = {
 
 def demo(output: PathLike = "tracemix-demo", *, force: bool = False) -> dict[str, Any]:
     """Write a cocktail, its run and their comparison into the folder `output`."""
-    folder = output_folder(output, force)
+    with releasing(folder := output_folder(output, force)):
+        return _demo(folder)
+
+
+def _demo(folder: Path) -> dict[str, Any]:
     log.info("Mixing three recordings of real programs.")
     cocktail = mix(PROFILE, folder / "cocktail.parquet")
     can_record = sys.platform == "linux"

@@ -21,7 +21,7 @@ from tracemix.api.options import duration_ns
 from tracemix.api.sides import load_side
 from tracemix.errors import UserError
 from tracemix.traces.file import read_trace
-from tracemix.traces.outputs import PathLike, check_output, check_output_folder, output_folder
+from tracemix.traces.outputs import PathLike, check_output, check_output_folder, whole_folder
 from tracemix.traces.run import REPLAYED, REPORT, Run, read_run
 
 Time = str | float
@@ -188,5 +188,6 @@ def _write(found: _Found, result: Mapping[str, Any], name: str, output: Path, fo
     if is_picture(output):
         save_figure(figure, output)
         return {"output": os.fspath(output), "report": os.fspath(output)}
-    write_energy_report(result, figure, name, output_folder(output, force))
+    with whole_folder(output, force) as partial:
+        write_energy_report(result, figure, name, partial)
     return {"output": os.fspath(output), "report": os.fspath(output / REPORT)}

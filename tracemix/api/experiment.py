@@ -48,7 +48,7 @@ def experiment(
         except (TracemixError, KeyboardInterrupt):
             if journal.records:
                 _write_results(design, journal)
-                log.info("%d of %d runs are kept. The same command goes on.", len(journal.records), len(design.slots))
+                log.info("Kept %d of %d runs. The same command goes on.", len(journal.records), len(design.slots))
             raise
         return _write_results(design, journal)
 

@@ -18,7 +18,7 @@ from tracemix.recorder.phone.session import set_up
 from tracemix.replayer.phone.gaps import gaps
 from tracemix.replayer.speed import kept_local
 from tracemix.traces.table import KINDS
-from tracemix.traces.units import format_bytes
+from tracemix.traces.units import counted, format_bytes
 
 _FRIDA = "record with --frida, which needs root or a debuggable app"
 _BETTER_RECORDING = {
@@ -133,7 +133,7 @@ def of_measuring(phone: Phone, probe: Mapping[str, Any] | None) -> Iterator[Find
     else:
         yield Finding("measure", "fuel gauge", "gap", "the battery has no charge counter", "Use an outside meter")
     if probe and probe["power_monitors"]:
-        yield Finding("measure", "power rails", "ok", f"{len(probe['power_monitors'])} monitors")
+        yield Finding("measure", "power rails", "ok", counted(len(probe["power_monitors"]), "monitor"))
     elif probe:
         remedy = "Use the fuel gauge or an outside meter; rails need Android 15 and a phone that has them"
         yield Finding("measure", "power rails", "gap", "the phone offers none to apps", remedy)

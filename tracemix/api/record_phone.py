@@ -24,7 +24,7 @@ from tracemix.replayer.phone.speed import cpu_speed
 from tracemix.traces.events import with_sequences
 from tracemix.traces.file import check_trace_output, write_trace
 from tracemix.traces.labels import anonymise
-from tracemix.traces.outputs import PathLike, check_output_folder, output_folder
+from tracemix.traces.outputs import PathLike, check_output_folder, output_folder, releasing
 from tracemix.traces.table import FILE_KINDS, NET_KINDS, Trace
 from tracemix.traces.totals import totals
 from tracemix.traces.units import format_duration
@@ -66,13 +66,15 @@ def record_phone(
         "keep_raw": keep_raw and target is not None,
         "capture": None if capture is None else _capture_path(Path(capture)),
     }
-    with open_phone(device) as phone, contextlib.ExitStack() as hooks:
+    with open_phone(device) as phone, contextlib.ExitStack() as held, contextlib.ExitStack() as hooks:
         set_up(phone, setup)
         _measure_speed(phone, setup)
         job = phone.jobs.add("record", details, detached=unplugged)
         with _dropped_on_failure(phone, job, setup):
-            job.update(raw=str(output_folder(raw or job.folder / "raw", force)))
-            recording = begin(phone, setup, Path(job.details["raw"]), _offer(frida, capture is not None))
+            raw = output_folder(raw or job.folder / "raw", force)
+            held.enter_context(releasing(raw))
+            job.update(raw=str(raw))
+            recording = begin(phone, setup, raw, _offer(frida, capture is not None))
             for package in setup.packages if launch else ():
                 recording.launch(package)
             for number, package in enumerate(setup.packages if frida else ()):

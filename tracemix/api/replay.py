@@ -3,7 +3,8 @@
 import logging
 import platform
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -24,12 +25,12 @@ from tracemix.replayer.speed import reference_speed
 from tracemix.replayer.target import PULSE_NS, Target
 from tracemix.replayer.workload import Timing
 from tracemix.traces.file import read_trace, trace_hash, write_trace
-from tracemix.traces.outputs import PathLike, check_output_folder, output_folder
+from tracemix.traces.outputs import PathLike, check_output_folder, output_folder, releasing, remove
 from tracemix.traces.run import OBSERVED, REPLAYED, WORKLOAD, Run, read_run, write_run
-from tracemix.traces.scaling import parse_scale
+from tracemix.traces.scaling import Scale, parse_scale
 from tracemix.traces.settings import AnyCase, Duration, check_settings
 from tracemix.traces.table import Trace
-from tracemix.traces.units import format_duration
+from tracemix.traces.units import counted, format_duration
 
 log = logging.getLogger("tracemix")
 
@@ -76,6 +77,24 @@ def replay(
     placement = Placement(
         device, host, options.network, unplugged, adb_reverse, record, Path(scratch) if scratch else None
     )
+    with releasing(folder):
+        run, finished = _drive(recorded, folder, placement, options, factors, pulse=pulse, report=report, force=force)
+        with collectable(folder):
+            return finish_run(folder) if finished else run
+
+
+def _drive(
+    recorded: Trace,
+    folder: Path,
+    placement: Placement,
+    options: _Options,
+    factors: Scale,
+    *,
+    pulse: bool,
+    report: bool,
+    force: bool,
+) -> tuple[Run, bool]:
+    """The run as it began, and whether its engine has ended."""
     with open_target(placement, folder) as target:
         plan = make_plan(recorded, options.timing, factors, options.rate, options.window)
         target.prepare(plan.needs)
@@ -84,10 +103,10 @@ def replay(
             "scale": factors.model_dump(),
             "window_s": options.window / 1e9 or None,
             "pulse": pulse,
-            "record": record,
-            "unplugged": unplugged,
-            "adb_reverse": adb_reverse,
-            "own_host": host is None,
+            "record": placement.record,
+            "unplugged": placement.unplugged,
+            "adb_reverse": placement.adb_reverse,
+            "own_host": placement.host is None,
             "report": report,
         }
         summary = _summary(recorded, plan, target, settings, options.cpu_speed)
@@ -96,17 +115,22 @@ def replay(
         entries |= {f"rehearsal.{name}": value for name, value in {**rehearsal_entries(), **work}.items()}
         with hosted(target, plan.script) as hosting:
             results = output_folder(folder, force) / RESULTS
-            results.mkdir()
-            write_trace(plan.workload, folder / WORKLOAD)
-            np.save(results / STEP_ROWS, plan.rows)
-            run = write_run(folder, summary)
-            log.info("Replaying %s actions, %s.", f"{len(recorded):,}", format_duration(plan.needs.duration_ns))
             try:
-                finished = drive(target, job_for(entries, plan.script, hosting, results), plan.needs.duration_ns)
+                results.mkdir()
+                write_trace(plan.workload, folder / WORKLOAD)
+                np.save(results / STEP_ROWS, plan.rows)
+                run = write_run(folder, summary)
+            except BaseException:
+                discard(folder)
+                raise
+            log.info("Replaying %s, %s.", counted(len(recorded), "action"), format_duration(plan.needs.duration_ns))
+            job = job_for(entries, plan.script, hosting, results)
+            try:
+                with collectable(folder):
+                    return run, drive(target, job, plan.needs.duration_ns)
             except UserError:
                 discard(folder)
                 raise
-    return finish_run(folder) if finished else run
 
 
 def _summary(
@@ -157,20 +181,31 @@ def finish_run(folder: Path) -> Run:
             write_trace(observed, folder / OBSERVED)
     run = write_run(folder, summary)
     shutil.rmtree(results)
-    if summary["settings"]["report"]:
-        # Imported late: matplotlib would delay time zero by most of a second.
-        from tracemix.analysis.run_report import write_run_report
+    return with_report(run, workload)
 
-        run = write_run(folder, {**summary, "fidelity": write_run_report(run, workload)})
-    return run
+
+def with_report(run: Run, workload: Trace) -> Run:
+    if not run.summary["settings"]["report"]:
+        return run
+    # Imported late: matplotlib would delay time zero by most of a second.
+    from tracemix.analysis.run_report import write_run_report
+
+    return write_run(run.folder, {**run.summary, "fidelity": write_run_report(run, workload)})
+
+
+@contextmanager
+def collectable(folder: Path) -> Iterator[None]:
+    """Where the disk fails a run that has begun, say how to finish it."""
+    try:
+        yield
+    except OSError as error:
+        remedy = f"What was done is kept. Free some space, then run: tracemix collect {folder}"
+        raise RunError(f"{error.filename or folder}: {error.strerror or error}", remedy) from None
 
 
 def discard(folder: Path) -> None:
     """Remove a run that never reached time zero, so that the same command can be given again."""
     for entry in folder.iterdir():
-        if entry.is_dir():
-            shutil.rmtree(entry)
-        else:
-            entry.unlink()
+        remove(entry)
     if not folder.is_symlink() and folder.resolve() != Path.cwd():
         folder.rmdir()

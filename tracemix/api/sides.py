@@ -10,6 +10,7 @@ from tracemix.api.inputs import TraceOrRun, load_trace, path_of
 from tracemix.errors import UserError
 from tracemix.traces.run import Run, read_run
 from tracemix.traces.table import Trace
+from tracemix.traces.units import counted
 
 
 def load_side(given: TraceOrRun, columns: Sequence[str] | None = None) -> Side:
@@ -23,7 +24,7 @@ def load_side(given: TraceOrRun, columns: Sequence[str] | None = None) -> Side:
 def load_sides(given: Sequence[TraceOrRun], columns: Sequence[str] | None, labels: Sequence[str] | None) -> list[Side]:
     """Sides named by `labels`, or else by their files, with the folder where two share a name."""
     if labels is not None and len(labels) != len(given):
-        raise UserError(f"{len(labels)} labels were given for {len(given)} traces", "Give one label for each.")
+        raise UserError(f"Got {counted(len(labels), 'label')} for {counted(len(given), 'trace')}", "Give one for each.")
     sides = [load_side(one, columns) for one in given]
     names = [side.name for side in sides]
     labels = labels or [

@@ -9,13 +9,16 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from tracemix.api.inputs import TraceLike, check_spares_inputs, load_cited
 from tracemix.api.options import RunOptions
-from tracemix.api.replay import discard, opening_summary
+from tracemix.api.replay import collectable, discard, opening_summary
 from tracemix.api.stress_devices import open_devices
 from tracemix.api.stress_folder import RunFolder
 from tracemix.api.targets import Placement
 from tracemix.errors import UserError
+from tracemix.replayer.results import Results, read_results
 from tracemix.replayer.stress.config import MAX_RATE, Bar, StressConfig, load_config, parse_bar
 from tracemix.replayer.stress.driving import Assignment
 from tracemix.replayer.stress.live.server import live_page
@@ -24,10 +27,11 @@ from tracemix.replayer.stress.live.terminal import terminal_view
 from tracemix.replayer.stress.plan import StressPlan, make_stress_plan
 from tracemix.replayer.stress.search import Search
 from tracemix.replayer.stress.steering import Device, Steering
-from tracemix.replayer.stress.summary import conclude
+from tracemix.replayer.stress.summary import REPEAT, conclude
 from tracemix.replayer.stress.trials import Trials, search_config
-from tracemix.traces.outputs import PathLike, check_output_folder
-from tracemix.traces.run import Run, write_run
+from tracemix.traces.file import read_trace, write_trace
+from tracemix.traces.outputs import PathLike, check_output_folder, output_folder, releasing, write_text
+from tracemix.traces.run import WORKLOAD, Run, write_run
 from tracemix.traces.scaling import parse_scale
 from tracemix.traces.settings import check_settings
 from tracemix.traces.units import SECOND, format_duration
@@ -64,7 +68,7 @@ def stress(
     options = check_settings({"cpu": cpu, "network": network, "cpu_speed": cpu_speed}, RunOptions, "stress")
     bar, factors = None if find_limit is None else parse_bar(find_limit), parse_scale(scale)
     settings = _configuration(config, bar)
-    folder = RunFolder(check_output_folder(output, force), force)
+    path = check_output_folder(output, force)
     recorded = load_cited(trace)
     check_spares_inputs(output, [recorded, None if isinstance(config, Mapping) else config])
     plan = make_stress_plan(recorded, settings, factors, steered=live or bar is not None)
@@ -90,23 +94,59 @@ def stress(
     )
     assignment = Assignment(plan, recorded.meta, options.cpu, options.cpu_speed, live, searching=bar is not None)
     trials = None if bar is None else _trials(plan, bar)
-    with open_devices(names, scheduler, placement, assignment, folder) as devices:
-        try:
-            _steer(devices, plan, summary["workload"]["name"], trials, live)
-        except BaseException:
-            if folder.made and not any(each.started for each in devices):
-                discard(folder.path)
-            raise
 
+    def make_folder() -> None:
+        output_folder(path, force)
+        made.set()
+        write_trace(recorded, path / WORKLOAD)
+        write_text(path / REPEAT, yaml.safe_dump(plan.schedule.as_settings(plan.schedule.changes, settings.duration)))
+        write_run(path, summary | {"devices": [{"name": each.name} for each in devices]})
+
+    folder, made = RunFolder(path, make_folder), threading.Event()
+    with releasing(path):
+        with open_devices(names, scheduler, placement, assignment, folder) as devices:
+            try:
+                _steer(devices, plan, summary["workload"]["name"], trials, live)
+            except BaseException:
+                if made.is_set() and not any(each.started for each in devices):
+                    discard(path)
+                raise
+        with collectable(path):
+            run = _finish(folder, summary, plan, devices, trials.result(plan.program.sequences) if trials else None)
+            return with_stress_report(run) if report else run
+
+
+def finish_stress(run: Run) -> Run:
+    """Complete a stress run whose command has gone, from the files in its folder alone. A search gets no limit."""
+    folder, scale = RunFolder(run.folder), parse_scale(run.summary["settings"]["scale"])
+    plan = make_stress_plan(read_trace(run.folder / WORKLOAD), load_config(run.folder / REPEAT), scale, steered=False)
+    devices = []
+    for number, entry in enumerate(run.summary["devices"]):
+        facts, left = folder.facts(number), read_results(folder.results(number))
+        if facts.get("device", {}).get("kind") == "phone" and not folder.log(number).exists():
+            raise UserError(f"The periods of {entry['name']} are still on it", "Run `tracemix collect` alone first.")
+        devices.append(Device(entry["name"], lambda *_: Results({}, {}, {}), results=left, facts=facts))
+    return _finish(folder, run.summary, plan, devices, None)
+
+
+def _finish(
+    folder: RunFolder,
+    summary: dict[str, Any],
+    plan: StressPlan,
+    devices: Sequence[Device],
+    limit: dict[str, Any] | None,
+) -> Run:
     logs = [folder.log(i) for i in range(len(devices))]
-    limit = trials.result(plan.program.sequences) if trials else None
     run = write_run(folder.path, summary | conclude(folder.path, plan, devices, logs, limit))
-    folder.tidy(len(devices))
-    if report:
-        # Imported late: matplotlib would delay time zero by most of a second.
-        from tracemix.analysis.stress_report import write_stress_report
+    folder.tidy()
+    return run
 
-        write_stress_report(run)
+
+def with_stress_report(run: Run) -> Run:
+    # Imported late: matplotlib would delay time zero by most of a second.
+    from tracemix.analysis.stress_report import write_stress_report
+
+    write_stress_report(run)
     return run
 
 

@@ -92,10 +92,9 @@ class _Part:
     number: int
 
     def run_here(self, emit: Emit, orders: Orders) -> Results:
-        results = partial(self.folder.results, self.number)
+        results, is_here = partial(self.folder.results, self.number), self.placement.device == LOCAL
         with open_target(self.placement, self.folder.path) as target:
-            emit = emit if self.placement.device == LOCAL else partial(self._keep_and, emit)
-            return run_on(target, self.assignment, results, emit, orders)
+            return run_on(target, self.assignment, results, partial(self._keep_and, emit, is_here), orders)
 
     def run_there(self, client: Any, worker: str, emit: Emit, orders: Orders) -> Results:
         from distributed import Queue
@@ -109,7 +108,7 @@ class _Part:
             while True:
                 was_done = task.done()
                 try:
-                    self._keep_and(emit, json.loads(from_worker.get(timeout=_POLL_S)))
+                    self._keep_and(emit, False, json.loads(from_worker.get(timeout=_POLL_S)))
                 except TimeoutError:
                     if was_done:
                         break
@@ -122,8 +121,11 @@ class _Part:
             (self.folder.results(self.number) / ENGINE_PERIODS).write_bytes(outcome[1])
         return outcome[0]
 
-    def _keep_and(self, emit: Emit, event: Event) -> None:
-        self.folder.keep(self.number, event)
+    def _keep_and(self, emit: Emit, log_is_here: bool, event: Event) -> None:
+        if event["event"] == "facts":
+            self.folder.keep_facts(self.number, event["facts"])
+        elif not log_is_here:
+            self.folder.keep(self.number, event)
         emit(event)
 
 
@@ -146,7 +148,7 @@ def _on_worker(name: str, placement: Placement, assignment: Assignment) -> tuple
     incoming, events = Queue(f"{name}-orders", client), Queue(f"{name}-events", client)
     threading.Thread(target=_pass_on, args=[incoming.get, orders.put], daemon=True).start()
     with tempfile.TemporaryDirectory(prefix="tracemix-") as scratch:
-        folder = RunFolder(Path(scratch), force=False)
+        folder = RunFolder(Path(scratch))
         with open_target(placement, folder.path) as target:
             results = partial(folder.results, 0)
             left = run_on(target, assignment, results, lambda event: events.put(json.dumps(event)), orders)

@@ -22,7 +22,7 @@ def add_phone_arguments(parser: ArgumentParser) -> None:
 
 def run_phone(args: Namespace, packages: Sequence[str]) -> Outcome:
     from tracemix.api.record_phone import record_phone, summary_of
-    from tracemix.traces.units import format_duration
+    from tracemix.traces.units import counted, format_duration
 
     names = "force device duration whole_phone launch frida unplugged include_services capture keep_names keep_raw"
     result = record_phone(packages, output=args.output, **{name: getattr(args, name) for name in names.split()})
@@ -30,5 +30,8 @@ def run_phone(args: Namespace, packages: Sequence[str]) -> Outcome:
         return Outcome(
             result, "The phone is recording. Unplug it now, and plug it in afterwards.\nNext: tracemix collect"
         )
-    lines = [f"Recorded {len(result):,} actions in {format_duration(result.meta.duration_ns)}.", *result.meta.notes]
+    lines = [
+        f"Recorded {counted(len(result), 'action')} in {format_duration(result.meta.duration_ns)}.",
+        *result.meta.notes,
+    ]
     return Outcome(summary_of(result), "\n".join([*lines, f"Next: tracemix info {quoted(args.output)}"]))

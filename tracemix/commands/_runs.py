@@ -25,6 +25,8 @@ def add_placement(parser: ArgumentParser, *, several: bool = False) -> None:
 
 
 def run_outcome(run: "Run") -> Outcome:
+    from tracemix.traces.units import counted
+
     summary = run.summary
     data = {"output": str(run.folder), **summary}
     if summary["status"] == "running":
@@ -35,7 +37,7 @@ def run_outcome(run: "Run") -> Outcome:
             "Lateness: median {p50_ms:.3f} ms, p99 {p99_ms:.3f} ms, most {max_ms:.3f} ms.".format(**summary["lateness"])
         )
     if summary["network"]["padding_bytes"]:
-        lines.append(f"Tag padding: {summary['network']['padding_bytes']:,} bytes.")
+        lines.append(f"Tag padding: {counted(summary['network']['padding_bytes'], 'byte')}.")
     lines += [
         f"Failed: {reason}" + (f" ({n:,} times)" if n > 1 else "")
         for reason, n in summary["failures"]["reasons"].items()
@@ -48,14 +50,21 @@ def run_outcome(run: "Run") -> Outcome:
     return Outcome(data, "\n".join(lines), EXIT_CODES[summary["status"]])
 
 
+def stress_outcome(run: "Run") -> Outcome:
+    from tracemix.analysis.stress_tables import stress_text
+
+    text = f"{stress_text(run.summary)}\n\nNext: open {run.folder / 'report.html'}"
+    return Outcome({"output": str(run.folder), **run.summary}, text, EXIT_CODES[run.summary["status"]])
+
+
 def _verdict(summary: dict[str, Any]) -> str:
-    from tracemix.traces.units import format_duration
+    from tracemix.traces.units import counted, format_duration
 
     length = format_duration(summary["duration_s"] * 1e9)
     count = sum(total["count"] or 0 for total in summary["totals"].values())
-    done = f"{count:,} action{'s' * (count != 1)}"
+    done = counted(count, "action")
     if summary["status"] == "stopped":
         return f"Stopped after {length} and {done}. The results are partial."
     failures = summary["failures"]["count"]
-    ending = f"The run FAILED, with {failures:,} failure{'s' * (failures > 1)}." if failures else "No failures."
+    ending = f"The run FAILED, with {counted(failures, 'failure')}." if failures else "No failures."
     return f"Replayed {done} in {length}. {ending}"

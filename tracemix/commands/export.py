@@ -12,9 +12,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> Outcome:
+    from tracemix.traces.units import counted
+
     result = tracemix.export(args.trace, args.output, force=args.force)
     following = {
         "csv": f"after editing it, tracemix import {quoted(result['output'])} -o edited.parquet",
         "json": "open it at https://ui.perfetto.dev",
     }[result["format"]]
-    return Outcome(result, f"Wrote {result['actions']:,} actions to {result['output']}\nNext: {following}")
+    return Outcome(result, f"Wrote {counted(result['actions'], 'action')} to {result['output']}\nNext: {following}")

@@ -27,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> Outcome:
     from tracemix.recorder.formats.apps import apps_in
     from tracemix.traces.totals import totals
-    from tracemix.traces.units import format_duration
+    from tracemix.traces.units import counted, format_duration
 
     trace = tracemix.import_files(
         args.files,
@@ -55,7 +55,7 @@ def run(args: Namespace) -> Outcome:
         *(f"Note: {note}" for note in trace.meta.notes),
         f"Recorded: {', '.join(trace.meta.sources) or 'nothing'}",
         f"Apps: {', '.join(apps[:5]) or 'none'}{more}",
-        f"Wrote {args.output}: {len(trace):,} actions in {format_duration(trace.meta.duration_ns)}.",
+        f"Wrote {args.output}: {counted(len(trace), 'action')} in {format_duration(trace.meta.duration_ns)}.",
         f"Next: tracemix info {quoted(args.output)}",
     ]
     return Outcome(data, "\n".join(lines))

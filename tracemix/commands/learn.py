@@ -13,7 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> Outcome:
     from tracemix.mixer.model.format import episodes_of, foreground_share
-    from tracemix.traces.units import format_duration
+    from tracemix.traces.units import counted, format_duration
 
     model = tracemix.learn(args.traces, args.output, force=args.force)
     episodes = episodes_of(model)
@@ -29,8 +29,8 @@ def run(args: Namespace) -> Outcome:
     }
     lines = [
         *model.meta.notes,
-        f"Wrote {args.output}: {count:,} episodes in {states} states, from {format_duration(model.meta.duration_ns)} "
-        f"of recording, {share:.0%} of it in the foreground.",
+        f"Wrote {args.output}: {counted(count, 'episode')} in {counted(states, 'state')}, "
+        f"from {format_duration(model.meta.duration_ns)} of recording, {share:.0%} of it in the foreground.",
         f"Next: tracemix mix {quoted(args.output)} --duration 1h --seed 1 -o TRACE (or name it in a profile)",
     ]
     return Outcome(data, "\n".join(lines))

@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> Outcome:
     from tracemix.traces.file import trace_hash
-    from tracemix.traces.units import format_duration
+    from tracemix.traces.units import counted, format_duration
 
     options = {"force": args.force, "duration": args.duration, "seed": args.seed, "figure": args.plot}
     cocktail = tracemix.mix(args.profile, args.output, **options)
@@ -39,7 +39,7 @@ def run(args: Namespace) -> Outcome:
     lines = [
         *_table(meta.details["figures"]),
         "",
-        f"Wrote {args.output}: {len(cocktail):,} actions in {format_duration(meta.duration_ns)}.",
+        f"Wrote {args.output}: {counted(len(cocktail), 'action')} in {format_duration(meta.duration_ns)}.",
         f"Next: tracemix replay {quoted(args.output)} -o RUN",
     ]
     return Outcome(data, "\n".join(lines))

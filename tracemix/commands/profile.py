@@ -21,13 +21,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> Outcome:
     from tracemix.analysis.text import Table, as_text
+    from tracemix.traces.units import counted
 
     result = tracemix.profile(args.history, args.output, device=args.device, force=args.force)
     values = result["profile"]
     rows = [[app.get(key, "") for key in ("name", "trace", "share", "visit", "background")] for app in values["apps"]]
     lines = [
         f"In {values['duration']} the screen was on for {values['screen_on']}, "
-        f"in {result['measured']['sessions']:,} sessions.",
+        f"in {counted(result['measured']['sessions'], 'session')}.",
         "",
         as_text(Table(["app", "stand-in", "share", "visit", "background"], rows, 2)),
         "",

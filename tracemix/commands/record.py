@@ -41,14 +41,14 @@ def run(args: Namespace) -> Outcome:
         return run_phone(args, args.packages)
     _check_program_options(args)
     from tracemix.traces.totals import totals
-    from tracemix.traces.units import format_duration
+    from tracemix.traces.units import counted, format_duration
 
     trace = tracemix.record(
         args.command, output=args.output, force=args.force, keep_names=args.keep_names, duration=args.duration
     )
     # Standard output belongs to the program.
     logging.getLogger("tracemix").info(
-        f"Recorded {len(trace):,} actions in {format_duration(trace.meta.duration_ns)}.\n"
+        f"Recorded {counted(len(trace), 'action')} in {format_duration(trace.meta.duration_ns)}.\n"
         f"Next: tracemix info {quoted(args.output)}"
     )
     if args.json:

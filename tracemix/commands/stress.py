@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 import tracemix
 from tracemix.commands import Outcome, add_output
-from tracemix.commands._runs import EXIT_CODES, add_placement
+from tracemix.commands._runs import add_placement, stress_outcome
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,10 +25,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> Outcome:
-    from tracemix.analysis.stress_tables import stress_text
-
-    result = tracemix.stress(
-        **{name: value for name, value in vars(args).items() if name not in ("json", "run_command")}
-    )
-    text = f"{stress_text(result.summary)}\n\nNext: open {result.folder / 'report.html'}"
-    return Outcome({"output": str(result.folder), **result.summary}, text, EXIT_CODES[result.summary["status"]])
+    options = {name: value for name, value in vars(args).items() if name not in ("json", "run_command")}
+    return stress_outcome(tracemix.stress(**options))

@@ -14,6 +14,7 @@ from tracemix.traces.file import read_trace
 from tracemix.traces.run import REPLAYED, Run
 from tracemix.traces.table import WORK_KINDS
 from tracemix.traces.totals import covered_ns
+from tracemix.traces.units import counted
 
 _CLOCK_SLACK_S = 0.01
 # The steps of the clocks behind these measures.
@@ -26,7 +27,7 @@ def shortfall(run: Run, window_s: float) -> tuple[str, str] | None:
     if summary["failures"]["count"]:
         return "failed", "; ".join(summary["failures"]["reasons"]) or "actions failed"
     if summary["engine"]["steps_not_run"]:
-        return "short", f"{summary['engine']['steps_not_run']:,} steps were not run"
+        return "short", f"{counted(summary['engine']['steps_not_run'], 'step')} did not run"
     if not run.ok or summary["duration_s"] < window_s - _CLOCK_SLACK_S:
         return "short", f"it ended after {summary['duration_s']:.3g} s of its {window_s:g} s"
     return None

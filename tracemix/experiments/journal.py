@@ -1,7 +1,6 @@
 """An experiment's folder: what was frozen at its start, each finished run, and what is in progress."""
 
 import json
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,9 +9,10 @@ from typing import Any
 import filelock
 
 from tracemix.errors import UserError
-from tracemix.traces.outputs import FOLDER_MARK, output_folder, write_json
+from tracemix.traces.outputs import FOLDER_MARK, output_folder, releasing, remove, take_over, write_json
 
 STATE = "state"
+_RESULTS = ("runs", "logs", "runs.csv", "results.json", "results-*.pdf", "results-*.png", "report.html")
 Record = dict[str, Any]
 
 
@@ -61,11 +61,8 @@ class Journal:
 
     def clear(self) -> None:
         """The runs go before what was frozen, so that none is ever taken for another experiment's."""
-        for folder in (self._state / "done", *(path for path in self.folder.iterdir() if path != self._state)):
-            if folder.is_dir() and not folder.is_symlink():
-                shutil.rmtree(folder)
-            elif folder.name != FOLDER_MARK:
-                folder.unlink(missing_ok=True)
+        for entry in (self._state / "done", *(path for name in _RESULTS for path in self.folder.glob(name))):
+            remove(entry)
         (self._state / "frozen.json").unlink(missing_ok=True)
         self.settle()
         self._load()
@@ -85,6 +82,8 @@ def open_journal(folder: Path, force: bool) -> Iterator[Journal]:
             f"Another command is running the experiment in {folder}", "Wait for it, or stop it with Ctrl-C."
         ) from None
     try:
-        yield Journal(folder)
+        take_over(folder)
+        with releasing(folder):
+            yield Journal(folder)
     finally:
         lock.release()
