@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tracemix.analysis.sides import Side
+from tracemix.traces.units import counted
 
 _STATED = ("status", "workload", "settings", "device", "cpu_speed", "versions", "checks", "not_exercised")
 _STATED_OF_BATTERY = ("plugged", "battery_saver", "thermal_status", "level_percent", "temperature_c")
@@ -69,6 +70,6 @@ def changes_to_workload(summary: Mapping[str, Any]) -> list[str]:
 def run_warnings(name: str, summary: Mapping[str, Any]) -> list[str]:
     failures = (summary.get("failures") or {}).get("count")
     if failures:
-        return [f"{name} had {failures:,} failed action{'s' * (failures != 1)}, so it did not do all of its work."]
+        return [f"{name} had {counted(failures, 'failed action')}, so it did not do all of its work."]
     status = summary.get("status", "ok")
     return [] if status == "ok" else [f"{name} did not end well (status: {status}), so its work may be incomplete."]

@@ -8,6 +8,7 @@ from tracemix.analysis.text import Table, as_text
 from tracemix.analysis.wording import format_amount, format_seconds, plain, remarks
 from tracemix.traces.table import Trace
 from tracemix.traces.totals import totals
+from tracemix.traces.units import counted
 
 INFO_COLUMNS = ("t_ns", "dur_ns", "app", "kind", "amount", "anchor")
 _APPS_NAMED = 10
@@ -48,7 +49,7 @@ def description_text(info: dict[str, Any]) -> str:
     }
     rows = [_row(kind, total, info["sources"][kind]) for kind, total in kinds.items() if total["count"]]
     lines = [
-        f"{info['actions']:,} actions in {format_seconds(info['duration_s'])}",
+        f"{counted(info['actions'], 'action')} in {format_seconds(info['duration_s'])}",
         *(f"{name}: {value}" for name, value in facts.items() if value),
         "",
         *([as_text(Table(["Kind", "Source", "Count", "Amount", "Time"], rows, 2)), ""] if rows else []),

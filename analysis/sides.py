@@ -51,7 +51,7 @@ def side_of_run(run: Run, name: str, columns: Sequence[str] | None = COLUMNS_USE
     if run.summary.get("status") == "running":
         raise UserError(
             f"The run {run.folder} has not ended: it is still going on, or it was killed",
-            "Wait for it, run `tracemix collect` if the phone was unplugged, or replay it again with --force.",
+            "Wait, or finish it: `tracemix collect RUN` if it was killed, `tracemix collect` if it was unplugged.",
         )
     trace = read_trace(run.folder / (OBSERVED if observed else REPLAYED), columns)
     return Side(name, trace, "observed" if observed else "replayed", run.summary)

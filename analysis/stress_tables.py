@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tracemix.analysis.text import Table, as_text
+from tracemix.traces.units import counted
 
 Summary = Mapping[str, Any]
 
@@ -24,7 +25,7 @@ def headline(summary: Summary) -> list[str]:
     totals = summary["totals"]
     due = "" if totals["target"] is None else f" of a target of {totals['target']:,}"
     lines = [
-        f"Sent {totals['sent']:,} sequences{due} in {number(summary['duration_s'])} s: "
+        f"Sent {counted(totals['sent'], 'sequence')}{due} in {number(summary['duration_s'])} s: "
         f"{totals['ok']:,} ok ({number(totals['ok_per_s'])} a second) and {totals['failed']:,} failed."
     ]
     if reasons := [f"{count:,} {_REASONS[key]}" for key, count in summary["failures"]["by_kind"].items() if count]:

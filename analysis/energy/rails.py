@@ -9,6 +9,7 @@ import pandas as pd
 
 from tracemix.analysis.energy.result import MAX_ERROR, Energy, NoFigure, Steps, Window, too_short
 from tracemix.analysis.wording import format_seconds
+from tracemix.traces.units import counted
 
 METER = "the phone's power rails"
 _COVERAGE = "Rails cover only the parts of the phone that they monitor, so this is less than the battery gave."
@@ -31,7 +32,7 @@ def traced_rails_energy(rails: pd.DataFrame) -> Energy:
     times = max((np.unique(t_s) for t_s, _ in series.values()), key=len)
     edges = times[np.unique(np.linspace(0, len(times) - 1, 1500).astype(int))]
     total = np.sum([np.interp(edges, t_s, joules) for t_s, joules in series.values()], axis=0)
-    resolution = f"{len(parts)} rails, read every {format_seconds(float(np.median(np.diff(times))))}"
+    resolution = f"{counted(len(parts), 'rail')}, read every {format_seconds(float(np.median(np.diff(times))))}"
     power = Steps(edges, np.diff(total) / np.diff(edges))
     return Energy(METER, resolution, window, sum(parts.values()), power, components=parts, notes=[_COVERAGE])
 

@@ -5,9 +5,9 @@ from importlib.metadata import version
 from typing import Any
 
 from tracemix.analysis.experiment.measures import MEASURED, MEASURES
-from tracemix.analysis.experiment.notices import count
 from tracemix.analysis.experiment.statistics import ALPHA, POWER
 from tracemix.analysis.wording import format_seconds
+from tracemix.traces.units import counted
 
 Row = Mapping[str, Any]
 
@@ -34,7 +34,7 @@ def _subject(design: Row, records: Sequence[Row]) -> Iterator[str]:
     first, *others = design["variants"]
     versions = dict.fromkeys(record["versions"]["tracemix"] for record in records if "versions" in record)
     workloads = "; ".join(
-        f"'{each['name']}' ({format_seconds(each['duration_s'])}, {count(each['actions'], 'action')}, "
+        f"'{each['name']}' ({format_seconds(each['duration_s'])}, {counted(each['actions'], 'action')}, "
         f"SHA-256 {each['sha256'][:12]})"
         for each in design["workloads"]
     )
@@ -52,8 +52,8 @@ def _rounds(design: Row, records: Sequence[Row]) -> Iterator[str]:
     planned = f" of {design['repetitions']} planned" * (rounds < design["repetitions"])
     planned += f" (first planned: {design['first_repetitions']})" * (design["first_repetitions"] < rounds)
     yield (
-        f"After {count(design['warmup'], 'warm-up round')} and {count(design['pilot'], 'pilot run')}, which were "
-        f"discarded, each variant{idle} ran once in each of {count(rounds, 'round')}{planned}, in shuffled order "
+        f"After {counted(design['warmup'], 'warm-up round')} and {counted(design['pilot'], 'pilot run')}, which were "
+        f"discarded, each variant{idle} ran once in each of {counted(rounds, 'round')}{planned}, in shuffled order "
         f"(seed {design['seed']})."
     )
 
@@ -74,7 +74,9 @@ def _device(design: Row, device: Row, records: Sequence[Row]) -> Iterator[str]:
     yield f"It rested {' and '.join(rests)} before each run." if rests else "It did not rest between runs."
     if is_phone:
         linked = sum(not record["unplugged"] for record in made)
-        link = f"with adb connected in {linked} of {count(len(made), 'run')}" if linked else "unplugged and without adb"
+        link = (
+            f"with adb connected in {linked} of {counted(len(made), 'run')}" if linked else "unplugged and without adb"
+        )
         level = design["brightness"] or f"the workload's, or else {design['usual_brightness']}"
         network = f" on {device['network']}" if device["network"] else ""
         yield f"It ran {link}{network}, at a fixed brightness ({level} of 255)."
@@ -102,7 +104,7 @@ def _analysis(result: Row, records: Sequence[Row]) -> Iterator[str]:
     measured = [record for record in records if record["phase"] == MEASURED]
     failed, late = sum(r["status"] != "ok" for r in measured), sum(bool(r.get("overrun")) for r in measured)
     yield (
-        f"Of {count(len(measured), 'run')}, {failed} failed, fell short or failed a check and were left out, and "
+        f"Of {counted(len(measured), 'run')}, {failed} failed, fell short or failed a check and were left out, and "
         f"{late} overran the window and gave no energy or time awake."
     )
     yield f"Waived checks: {', '.join(result['waived'])}." if result["waived"] else "No check was waived."
@@ -110,6 +112,6 @@ def _analysis(result: Row, records: Sequence[Row]) -> Iterator[str]:
     yield (
         f"Variants were compared by two-sided t-tests paired by round (SciPy {version('scipy')}), with the spread "
         f"taken as no less than the meter's step implies, at a level of {ALPHA:g} after Holm's correction for "
-        f"{count(family, 'comparison')}. Intervals of savings are Fieller's, and further rounds are for a power of "
+        f"{counted(family, 'comparison')}. Intervals of savings are Fieller's, and further rounds are for a power of "
         f"{POWER:.0%}. Devices, workloads and meters were not pooled."
     )

@@ -6,10 +6,10 @@ from textwrap import fill
 from typing import Any
 
 from tracemix.analysis.experiment.measures import MEASURES
-from tracemix.analysis.experiment.notices import count
 from tracemix.analysis.experiment.statistics import MOST_ROUNDS
 from tracemix.analysis.text import Table, as_text
 from tracemix.analysis.wording import format_seconds, format_share
+from tracemix.traces.units import counted
 
 Row = Mapping[str, Any]
 _NONE = "n/a"
@@ -81,7 +81,7 @@ def idle_lines(rows: Sequence[Row], idle: Sequence[Row]) -> Iterator[str]:
             measure = MEASURES[resting["measure"]]
             shares = [f"'{r['variant']}' {_share(r['saving_above_idle'])}" for r in own if r["saving_above_idle"]]
             above = f" Saving as a share of the baseline's energy above idle: {', '.join(shares)}." * bool(shares)
-            yield f"Idle {measure.title}: {measure.format(resting['mean'])} ({count(resting['runs'], 'run')}).{above}"
+            yield f"Idle {measure.title}: {measure.format(resting['mean'])} ({counted(resting['runs'], 'run')}).{above}"
 
 
 def pilot_lines(forecast: Sequence[Row]) -> Iterator[str]:

@@ -14,7 +14,7 @@ from tracemix.traces.events.rows import covered, shifted
 from tracemix.traces.file import trace_hash
 from tracemix.traces.labels import anonymise
 from tracemix.traces.table import ANCHORS, BYTE_KINDS, FILE_KINDS, NET_KINDS, STATE_KINDS, Ints, Mask, Trace, concat
-from tracemix.traces.units import MILLISECOND, SECOND
+from tracemix.traces.units import MILLISECOND, SECOND, counted
 
 BUSY_EPISODE_NS = 2 * SECOND
 STANDING_NS = 30 * SECOND
@@ -40,7 +40,7 @@ def learn_model(recordings: list[Trace]) -> Trace:
         elapsed, sequences = elapsed + trace.meta.duration_ns, sequences + len(distinct)
     table = stack(tables)
     table["state"] = pd.factorize(table["state"])[0]
-    meta = replace(meta, duration_ns=elapsed, origin=f"An app model learnt from {len(traces)} traces")
+    meta = replace(meta, duration_ns=elapsed, origin=f"An app model learnt from {counted(len(traces), 'trace')}")
     return as_model(anonymise(concat(parts, meta)), Episodes(**table), hashes)
 
 
