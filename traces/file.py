@@ -17,8 +17,10 @@ import pyarrow.parquet as pq
 
 from tracemix.errors import RunError, UserError
 from tracemix.traces.outputs import PathLike, check_output, whole_file
+from tracemix.traces.room import check_memory, most_unpacked
 from tracemix.traces.table import (
     COLUMNS,
+    MAX_TIME_NS,
     NUMBER_DEFAULTS,
     TEXT_DEFAULTS,
     Meta,
@@ -46,7 +48,14 @@ def meta_from_json(stored: dict[str, Any]) -> Meta:
     check_version(fields.pop("format"), FORMAT_VERSION, "trace")
     fields["sources"] = {kind: Source(**source) for kind, source in fields["sources"].items()}
     fields["cpu_speed"] = {runtime: float(speed) for runtime, speed in fields["cpu_speed"].items()}
-    return Meta(**{**fields, "duration_ns": int(fields["duration_ns"])})
+    # The last action may both begin after a year and last one.
+    if not 0 <= fields["duration_ns"] <= 2 * MAX_TIME_NS:
+        raise ValueError("it lasts longer than a trace can")
+    meta = Meta(**{**fields, "duration_ns": int(fields["duration_ns"])})
+    for name, empty in vars(Meta()).items():
+        if not isinstance(getattr(meta, name), type(empty)):
+            raise TypeError(f"the value of '{name}' is of a wrong type")
+    return meta
 
 
 def check_version(found: int, known: int, what: str) -> None:
@@ -139,8 +148,8 @@ def read_trace(path: PathLike, columns: Sequence[str] | None = None) -> Trace:
                     "Save the table as CSV and run: tracemix import FILE.csv -o TRACE",
                 )
             meta = meta_from_json(json.loads(stored))
-            check_size(file.metadata.num_rows)
-        names = list(columns or COLUMNS)
+            names = list(columns or COLUMNS)
+            _check_extent(file, names, path.stat().st_size)
         with ThreadPoolExecutor(2) as pool:
             values = pool.map(_read_column, [path] * len(names), names)
             actions = pd.DataFrame(dict(zip(names, values, strict=True)), copy=False)
@@ -149,7 +158,7 @@ def read_trace(path: PathLike, columns: Sequence[str] | None = None) -> Trace:
             raise ValueError("its rows are not sorted by time")
     except UserError as error:
         raise UserError(f"{path}: {error.cause}", error.remedy) from None
-    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise UserError(
             f"{path} is damaged or is not a trace ({' '.join(str(error).split()).rstrip('.')})",
             "Copy or record it again.",
@@ -160,6 +169,20 @@ def read_trace(path: PathLike, columns: Sequence[str] | None = None) -> Trace:
 
 def _open(path: Path) -> Any:
     return pq.ParquetFile(path, read_dictionary=list(TEXT_DEFAULTS), page_checksum_verification=True)
+
+
+def _check_extent(file: Any, names: Sequence[str], size: int) -> None:
+    """Judge by the footer alone, since a few kilobytes of Parquet can hold gigabytes."""
+    groups = [file.metadata.row_group(number) for number in range(file.num_row_groups)]
+    rows = sum(group.num_rows for group in groups)
+    check_size(max(rows, file.metadata.num_rows))
+    for name in names:
+        stored = file.schema_arrow.field(name).type
+        if not (pa.types.is_primitive(stored) or (name in TEXT_DEFAULTS and pa.types.is_dictionary(stored))):
+            raise TypeError(f"{name} holds values of the type {stored}")
+    if sum(group.total_byte_size for group in groups) > most_unpacked(size) + rows * 8 * len(COLUMNS):
+        raise ValueError("it unpacks to far more than its actions need")
+    check_memory(rows * 8 * len(names), f"Its {rows:,} actions are too many to hold", "Use a shorter span.")
 
 
 def _read_column(path: Path, name: str) -> Any:

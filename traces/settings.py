@@ -87,19 +87,26 @@ def read_yaml(path: PathLike) -> Any:
 
 
 def _check_extent(text: str) -> None:
-    """Count nesting and values, aliases expanded, before anything is built."""
-    sizes: dict[str | None, int] = {}
-    opened: list[tuple[str | None, int]] = []
-    values = 0
+    """Count levels, values and characters, aliases expanded, before anything is built."""
+    sizes: dict[str | None, tuple[int, int]] = {}
+    opened: list[tuple[str | None, int, int]] = []
+    values = characters = 0
     for event in yaml.parse(text, _Loader):
+        size = (1, 0)
         if isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, values))
+            opened.append((event.anchor, values, characters))
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, before = opened.pop()
-            sizes[anchor] = values - before
-        values += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+            anchor, values_before, characters_before = opened.pop()
+            sizes[anchor] = (values - values_before, characters - characters_before)
+        elif isinstance(event, yaml.ScalarEvent):
+            size = sizes[event.anchor] = (1, len(event.value))
+        elif isinstance(event, yaml.AliasEvent):
+            size = sizes.get(event.anchor, size)
+        values, characters = values + size[0], characters + size[1]
         if len(opened) > MAX_DEPTH or values > MAX_VALUES:
             raise yaml.MarkedYAMLError(problem=f"it has more than {MAX_DEPTH} levels or {MAX_VALUES:,} values")
+        if characters > MAX_FILE_BYTES:
+            raise yaml.MarkedYAMLError(problem="with its aliases written out, it is larger than 1 MB")
 
 
 def check_settings(values: Any, model: type[Model], origin: str) -> Model:

@@ -1,14 +1,21 @@
 """Turns the bytes of a user's file into text."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
 import chardet
 
+from tracemix.errors import UserError
 from tracemix.traces.outputs import PathLike
 
 HEAD_BYTES = 1 << 18
+MAX_LINE_CHARS = 1 << 25
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+
+
+class LineTooLong(UserError):
+    """The rest of the file cannot be read."""
 
 
 def encoding_of(head: bytes) -> str:
@@ -26,3 +33,11 @@ def open_text(path: PathLike) -> TextIO:
 def read_text(path: PathLike) -> str:
     with open_text(path) as file:
         return file.read()
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    with open_text(path) as file:
+        while line := file.readline(MAX_LINE_CHARS):
+            if len(line) == MAX_LINE_CHARS:
+                raise LineTooLong(f"{path.name} has a line of over 32 MB", "Check that it is the right file.")
+            yield line

@@ -13,7 +13,10 @@ from tracemix.mixer.model.walk import VARIATION, walk
 from tracemix.mixer.pour import Portion, pour
 from tracemix.mixer.seeds import generator
 from tracemix.traces.labels import resource_classes
+from tracemix.traces.room import check_memory
 from tracemix.traces.table import ANCHOR_TYPE, Source, Trace, concat, make_trace
+
+_BYTES_A_ROW = 250  # more, until the drawn trace is prepared for mixing
 
 
 def generate(model: Trace, foreground_ns: int, background_ns: int, *seed: object) -> Trace:
@@ -28,6 +31,8 @@ def generate(model: Trace, foreground_ns: int, background_ns: int, *seed: object
     none = np.zeros(0, np.int64)
     portions = [Portion("app", ingredient, stack(parts), share_standing=True)] if parts else []
     actions = pour(portions, {"t_ns": none}, elapsed).actions
+    cause = f"duration: the {len(actions):,} actions drawn from the model are too many to hold"
+    check_memory(len(actions) * _BYTES_A_ROW, cause, "Shorten it.")
     actions["anchor"] = actions["anchor"].where(actions["anchor"] != "foreground", "idle")
     sources = model.meta.sources | {"foreground": Source("model")}
     meta = replace(model.meta, duration_ns=max(elapsed, 1), sources=sources, details={})

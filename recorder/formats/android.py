@@ -4,13 +4,15 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 
 from tracemix.errors import UserError
 from tracemix.recorder.formats.base import Format, Input, Options, Parsed
 from tracemix.recorder.formats.dumpsys import history_text, location, power
 from tracemix.recorder.formats.dumpsys.batterystats import parse_batterystats
 from tracemix.recorder.formats.dumpsys.lines import Lines
-from tracemix.traces.text import open_text
+from tracemix.traces.text import LineTooLong, read_lines
 
 Parser = Callable[[Lines], Parsed]
 
@@ -34,36 +36,28 @@ def _format(name: str, sign: str, parser: Parser) -> Format:
         return bool(pattern.search(source.text)) and not _REPORT.search(source.text)
 
     def parse(sources: Sequence[Input], _options: Options) -> list[Parsed]:
-        parsed = []
-        for source in sources:
-            with open_text(source.path) as file:
-                parsed.append(parser(Lines(file)))
-        return parsed
+        return [parser(Lines(read_lines(source.path))) for source in sources]
 
     return Format(name, recognises, parse)
 
 
-def _sections(source: Input) -> Iterator[tuple[str, int, list[str]]]:
-    """The name, first line number and lines of each wanted section."""
+def _section_lines(source: Input) -> Iterator[tuple[str, int, str]]:
+    """The lines of the wanted sections, each after its section's name and first line number."""
     name, first = "", 0
-    lines: list[str] = []
-    with open_text(source.path) as file:
-        for number, line in enumerate(file, 1):
-            if line.startswith(("------", "DUMP OF")) and (heading := _HEADING.match(line)):
-                if lines:
-                    yield name, first, lines
-                name, first, lines = heading[1] or heading[2] or "", number + 1, []
-            elif name in _SECTIONS:
-                lines.append(line)
-    if lines:
-        yield name, first, lines
+    for number, line in enumerate(read_lines(source.path), 1):
+        if line.startswith(("------", "DUMP OF")) and (heading := _HEADING.match(line)):
+            name, first = heading[1] or heading[2] or "", number + 1
+        elif name in _SECTIONS:
+            yield name, first, line
 
 
 def _parse_report(source: Input) -> list[Parsed]:
     found: dict[str, Parsed] = {}
-    for name, first, lines in _sections(source):
+    for (name, first), lines in groupby(_section_lines(source), itemgetter(0, 1)):
         try:
-            parsed = _SECTIONS[name](Lines(lines, first))
+            parsed = _SECTIONS[name](Lines(map(itemgetter(2), lines), first))
+        except LineTooLong:
+            raise
         except UserError:
             continue
         if name not in found or parsed.understood > found[name].understood:

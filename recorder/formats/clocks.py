@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from itertools import permutations
+from itertools import product
 
 from tracemix.errors import UserError
 from tracemix.recorder.formats.base import Parsed
@@ -26,19 +26,19 @@ def starts_of(sources: Sequence[Parsed], utc_offset_ns: int | None = None) -> tu
     placed = {waiting.pop(0): 0} if waiting else {}
     notes = []
     while waiting:
-        pairs = [(new, old) for new in waiting for old in placed]
+        pairs = ((new, old) for new in waiting for old in placed)
         gaps = ((new, old, _distance(sources[new], sources[old], utc_offset_ns)) for new, old in pairs)
-        new, old, gap = next((found for found in gaps if found[2] is not None), (*pairs[0], None))
+        new, old, gap = next((found for found in gaps if found[2] is not None), (0, 0, None))
         if gap is None:
-            utc_offset_ns = _only_zone([(sources[new], sources[old]) for new, old in pairs])
+            utc_offset_ns = _only_zone([(sources[new], sources[old]) for new in waiting for old in placed])
             notes.append(f"The phone's time zone was worked out from the files: UTC{_zone_name(utc_offset_ns)}.")
             continue
         placed[new] = placed[old] + gap
         waiting.remove(new)
     # One form of a log prints its start to the second, in local time, and the other to the millisecond.
-    for coarse, fine in permutations(placed, 2):
-        twins = sources[coarse].format == sources[fine].format and abs(placed[coarse] - placed[fine]) < 10**9
-        if twins and clocks[coarse].utc_ns is None and clocks[fine].utc_ns is not None:
+    in_utc = [index for index in placed if clocks[index].utc_ns is not None]
+    for coarse, fine in product([index for index in placed if clocks[index].utc_ns is None], in_utc):
+        if sources[coarse].format == sources[fine].format and abs(placed[coarse] - placed[fine]) < 10**9:
             placed[coarse] = placed[fine]
     _check_together(sources, placed)
     first = min(placed.values(), default=0)

@@ -4,6 +4,7 @@ import csv
 import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +17,7 @@ import pyarrow.csv as arrow_csv
 
 from tracemix.errors import UserError
 from tracemix.recorder.formats.base import Progress
-from tracemix.traces.text import HEAD_BYTES, encoding_of, open_text
+from tracemix.traces.text import HEAD_BYTES, encoding_of, open_text, read_lines
 
 LINE = "#line"
 SEPARATORS = ",;\t|"
@@ -84,6 +85,16 @@ def text_batches(layout: Layout, columns: Sequence[str] | None = None) -> Iterat
     for name in wanted:
         if name and layout.header.count(name) > 1:
             raise layout.mistake(layout.header_line, f"two columns are called '{name}'", "Remove or rename one.")
+    batches = _stripped_batches(layout, wanted)
+    # Arrow works without the interpreter's lock, so the next batch is read while the caller converts this one.
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = pool.submit(next, batches, None)
+            yield batch
+
+
+def _stripped_batches(layout: Layout, wanted: list[str]) -> Iterator[Any]:
     line = layout.header_line + 1
     for cells in _raw_batches(layout, [layout.header.index(name) for name in wanted]):
         cells = [pc.utf8_trim_whitespace(column) for column in cells]
@@ -108,9 +119,9 @@ def _raw_batches(layout: Layout, places: list[int]) -> Iterator[list[Any]]:
             return
         except (pa.ArrowInvalid, UnicodeError):
             pass
-    rows = itertools.islice(_irregular_rows(layout), done, None)
+    rows = itertools.islice(_irregular_rows(layout, places), done, None)
     while some := list(itertools.islice(rows, 100_000)):
-        yield [pa.array([row[place] for row in some], pa.string()) for place in places]
+        yield [pa.array(column, pa.string()) for column in zip(*some, strict=True)]
 
 
 def _regular_batches(layout: Layout, places: list[int]) -> Iterator[list[Any]]:
@@ -131,23 +142,22 @@ def _regular_batches(layout: Layout, places: list[int]) -> Iterator[list[Any]]:
             yield batch.columns
 
 
-def _irregular_rows(layout: Layout) -> Iterator[list[str]]:
+def _irregular_rows(layout: Layout, places: list[int]) -> Iterator[list[str]]:
     width = len(layout.header)
     csv.field_size_limit(MAX_CELL_CHARS)
-    with open_text(layout.path) as text:
-        lines = itertools.islice(text, layout.header_line, None)
-        reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True)
-        try:
-            for row in reader:
-                if len(row) > width and "".join(row[width:]).strip():
-                    raise layout.mistake(
-                        layout.header_line + reader.line_num,
-                        f"it has {len(row)} cells, and the header has {width}",
-                        f"Put quotes around a value that holds {layout.separator!r}.",
-                    )
-                yield row + [""] * (width - len(row))
-        except csv.Error as error:
-            raise layout.mistake(layout.header_line + reader.line_num, str(error), "Close the quote.") from None
+    lines = itertools.islice(read_lines(layout.path), layout.header_line, None)
+    reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True)
+    try:
+        for row in reader:
+            if len(row) > width and any(map(str.strip, itertools.islice(row, width, None))):
+                raise layout.mistake(
+                    layout.header_line + reader.line_num,
+                    f"it has {len(row)} cells, and the header has {width}",
+                    f"Put quotes around a value that holds {layout.separator!r}.",
+                )
+            yield [row[place] if place < len(row) else "" for place in places]
+    except csv.Error as error:
+        raise layout.mistake(layout.header_line + reader.line_num, str(error), "Close the quote.") from None
 
 
 def refuse_rows(layout: Layout, batch: Any, name: str, wrong: Any, problem: str, remedy: str) -> None:

@@ -12,8 +12,11 @@ from urllib.parse import urlsplit
 from tracemix.errors import UserError
 from tracemix.recorder.formats.base import Clock, Format, Input, Options, Parsed, Progress
 from tracemix.traces.table import MAX_AMOUNT, MAX_TIME_NS, Meta, Source, make_trace, sources_for
-from tracemix.traces.text import read_text
+from tracemix.traces.text import open_text
 
+MAX_ENTRY_MARKS = 5_000_000  # commas and opening brackets, each of which may become an object in memory
+
+_BLOCK_CHARS = 1 << 20
 _ENTRIES = re.compile(r'"entries"\s*:\s*\[')
 _BETWEEN = re.compile(r"[\s,]*")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -49,7 +52,7 @@ def _parse(inputs: Sequence[Input], _: Options) -> list[Parsed]:
     """One source for all the files, since exports of one session repeat its earlier requests."""
     exchanges: dict[str, _Exchange] = {}
     counts: Counter[str] = Counter()
-    unknown = []
+    first_unknown = None
     for given in inputs:
         known = set(exchanges)
         for entry in _entries(given, counts):
@@ -57,7 +60,8 @@ def _parse(inputs: Sequence[Input], _: Options) -> list[Parsed]:
             try:
                 exchange = _exchange(entry)
             except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
-                unknown.append(counts["entries"])
+                counts["unknown"] += 1
+                first_unknown = first_unknown or counts["entries"]
                 continue
             if exchange is None:
                 counts["without_traffic"] += 1
@@ -77,17 +81,16 @@ def _parse(inputs: Sequence[Input], _: Options) -> list[Parsed]:
         "without_traffic": counts["without_traffic"],
         "transfer_bytes": sum(exchange.received for exchange in exchanges.values()),
     }
-    understood, first = counts["entries"] - len(unknown), next(iter(unknown), None)
     return [
         Parsed(
             "HAR",
             trace,
             Clock(utc_ns=zero),
             {},
-            understood,
-            len(unknown),
+            counts["entries"] - counts["unknown"],
+            counts["unknown"],
             "entries",
-            first,
+            first_unknown,
             bool(counts["cut"]),
             figures,
             30,
@@ -98,20 +101,27 @@ def _parse(inputs: Sequence[Input], _: Options) -> list[Parsed]:
 
 def _entries(given: Input, counts: Counter[str]) -> Iterator[Any]:
     """Decoded one by one, so that a file that is cut off gives those that are whole."""
-    text, decoder = read_text(given.path), json.JSONDecoder(strict=False)
-    progress = Progress(given.name, len(text))
-    found = _ENTRIES.search(text)
-    place = found.end() if found else len(text)
-    while between := _BETWEEN.match(text, place):
-        if text.startswith("]", between.end()):
-            return
-        try:
-            entry, place = decoder.raw_decode(text, between.end())
-        except (ValueError, RecursionError):
-            counts["cut"] += 1
-            return
-        progress.at(place)
-        yield entry
+    progress, decoder = Progress(given.name, given.path.stat().st_size), json.JSONDecoder(strict=False)
+    with open_text(given.path) as file:
+        text = ""
+        while not (found := _ENTRIES.search(text)) and (more := file.read(_BLOCK_CHARS)):
+            text = text[-1000:] + more
+        place = found.end() if found else len(text)
+        while between := _BETWEEN.match(text, place):
+            if text.startswith("]", between.end()):
+                return
+            try:
+                entry, place = decoder.raw_decode(text, between.end())
+            except (ValueError, RecursionError):
+                text, place = text[between.end() :], 0
+                more = file.read(max(_BLOCK_CHARS, len(text)))
+                if not more or sum(map(text.count, ",[{")) > MAX_ENTRY_MARKS:
+                    counts["cut"] += 1
+                    return
+                text += more
+                progress.at(file.buffer.tell())
+            else:
+                yield entry
 
 
 def _size(value: Any) -> int:

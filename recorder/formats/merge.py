@@ -1,5 +1,6 @@
 """Merges the sources of one recording, so that nothing is counted twice."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -32,15 +33,9 @@ def merge(sources: Sequence[Parsed], utc_offset_ns: int | None = None) -> Parsed
         (start, replace(source, trace=trace)) for start, source, trace in zip(starts, sources, traces, strict=True)
     ]
     placed.sort(key=lambda pair: (-pair[1].rank, -pair[1].trace.meta.duration_ns))
-    kept: list[Trace] = []
-    for index, (start, source) in enumerate(placed):
-        trace = _shifted(source.trace, start, kept)
-        for (better_start, better), better_rows in zip(placed[:index], kept, strict=True):
-            count = len(trace)
-            trace = _without_overlap(trace, source, better, better_start, better_rows)
-            if len(trace) < count:
-                notes.append(f"{count - len(trace):,} rows of {source.format} gave way to {better.format}.")
-        kept.append(trace)
+    gave_way: Counter[tuple[str, str]] = Counter()
+    kept = _without_repeats(placed, _without_overlaps(placed, gave_way), gave_way)
+    notes += [f"{rows:,} rows of {worse} gave way to {better}." for (worse, better), rows in gave_way.items() if rows]
     meta = _merged_meta(placed, kept, notes)
     return Parsed(
         " + ".join(dict.fromkeys(source.format for source in sources)),
@@ -51,15 +46,53 @@ def merge(sources: Sequence[Parsed], utc_offset_ns: int | None = None) -> Parsed
     )
 
 
-def _shifted(trace: Trace, start: int, others: list[Trace]) -> Trace:
-    taken = max((int(other.ints("sequence").max(initial=-1)) + 1 for other in others), default=0)
+def _without_overlaps(placed: list[tuple[int, Parsed]], gave_way: Counter[tuple[str, str]]) -> list[Trace]:
+    """Each source on the common clock, less what a better one covers. Partial files of one format add up."""
+    starts = np.array([start for start, _ in placed])
+    ends = starts + [source.trace.meta.duration_ns for _, source in placed]
+    formats = pd.factorize(pd.Index([source.format for _, source in placed]))[0]
+    whole_phone = np.array([source.whole_phone for _, source in placed])
+    traces, taken = [], 0
+    for index, (start, source) in enumerate(placed):
+        trace = _shifted(source.trace, start, taken)
+        rivals = (starts <= ends[index]) & (ends >= start) & (whole_phone | (formats != formats[index]))
+        for better_start, better in (placed[rival] for rival in np.flatnonzero(rivals[:index])):
+            if not (count := len(trace)):
+                break
+            trace = _without_overlap(trace, better, better_start)
+            gave_way[source.format, better.format] += max(count - len(trace), 0)
+        traces.append(trace)
+        taken = max(taken, int(trace.ints("sequence").max(initial=-1)) + 1)
+    return traces
+
+
+def _without_repeats(
+    placed: list[tuple[int, Parsed]], traces: list[Trace], gave_way: Counter[tuple[str, str]]
+) -> list[Trace]:
+    """A row that several partial files of one format hold is kept from the first of them."""
+    kept, groups = list(traces), defaultdict(list)
+    for index, (_, source) in enumerate(placed):
+        if not source.whole_phone:
+            groups[source.format].append(index)
+    for name, group in groups.items():
+        if len(group) == 1:
+            continue
+        counts = [len(traces[index]) for index in group]
+        files = pd.Series(np.repeat(group, counts))
+        prints = np.concatenate([_fingerprints(traces[index]) for index in group])
+        is_first = (files == files.groupby(prints, sort=False).transform("first")).to_numpy()
+        gave_way[name, name] += int(np.count_nonzero(~is_first))
+        for index, rows in zip(group, np.split(is_first, np.cumsum(counts)[:-1]), strict=True):
+            kept[index] = traces[index].where(rows)
+    return kept
+
+
+def _shifted(trace: Trace, start: int, taken: int) -> Trace:
     sequence = trace.actions["sequence"].to_numpy()
     return trace.with_columns(t_ns=trace.ints("t_ns") + start, sequence=np.where(sequence < 0, -1, sequence + taken))
 
 
-def _without_overlap(trace: Trace, source: Parsed, better: Parsed, start: int, better_rows: Trace) -> Trace:
-    if source.format == better.format and not better.whole_phone:
-        return trace.where(~np.isin(_fingerprints(trace), _fingerprints(better_rows)))
+def _without_overlap(trace: Trace, better: Parsed, start: int) -> Trace:
     kinds = set(better.trace.meta.sources)
     if kinds & {"net_send", "net_recv"}:
         kinds.update(NET_KINDS)

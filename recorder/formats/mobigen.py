@@ -8,7 +8,7 @@ from operator import itemgetter
 from tracemix.recorder.agent.resources import file_label
 from tracemix.recorder.formats.base import Format, Input, Options, Parsed, Progress
 from tracemix.traces.table import FILE_KINDS, Meta, Source, make_trace, sources_for
-from tracemix.traces.text import open_text
+from tracemix.traces.text import read_lines
 
 _LINE = re.compile(r"\s*(\d{1,9})\s+(-?\d{1,13})\s+([a-z]\w*)\s+(\S.*?)\s(-?\d{1,15})\s*")
 _SIGN = re.compile(
@@ -34,19 +34,18 @@ def _parse(inputs: Sequence[Input], _: Options) -> list[Parsed]:
 
 def _parse_one(given: Input, file_number: int) -> Parsed:
     calls: list[Call] = []
-    unknown, cut_off, done = [], False, 0
+    unknown, first_unknown, cut_off, done = 0, None, False, 0
     progress = Progress(given.name, given.path.stat().st_size)
-    with open_text(given.path) as file:
-        for number, line in enumerate(file, 1):
-            done += len(line)
-            if number % 65_536 == 0:
-                progress.at(done)
-            if found := _LINE.fullmatch(" ".join(line[:5000].split())):
-                calls.append((int(found[2]) * 1000, found[1], found[3], found[4], int(found[5])))
-            elif not line.endswith("\n"):
-                cut_off = bool(line.strip())
-            elif line.strip():
-                unknown.append(number)
+    for number, line in enumerate(read_lines(given.path), 1):
+        done += len(line)
+        if number % 65_536 == 0:
+            progress.at(done)
+        if found := _LINE.fullmatch(" ".join(line[:5000].split())):
+            calls.append((int(found[2]) * 1000, found[1], found[3], found[4], int(found[5])))
+        elif not line.endswith("\n"):
+            cut_off = bool(line.strip())
+        elif line.strip():
+            unknown, first_unknown = unknown + 1, first_unknown or number
     # The file lists one thread after the other, and all share the descriptors.
     calls.sort(key=itemgetter(0))
     rows, figures = _rows(calls, file_number)
@@ -58,8 +57,8 @@ def _parse_one(given: Input, file_number: int) -> Parsed:
         "MobiGen",
         trace,
         understood=len(calls),
-        unknown=len(unknown),
-        first_unknown=next(iter(unknown), None),
+        unknown=unknown,
+        first_unknown=first_unknown,
         cut_off=cut_off,
         figures=dict(figures),
         rank=40,

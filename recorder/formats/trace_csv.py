@@ -16,6 +16,7 @@ from tracemix.recorder.formats.base import Clock, Format, Input, Options, Parsed
 from tracemix.recorder.formats.delimited import LINE, Layout, find_table, integers, refuse_rows, text_batches
 from tracemix.recorder.formats.rows import labels
 from tracemix.traces.file import meta_from_json
+from tracemix.traces.room import check_memory
 from tracemix.traces.table import (
     ANCHORS,
     COLUMNS,
@@ -35,6 +36,7 @@ from tracemix.traces.table import (
 )
 
 METADATA = "metadata"
+_BYTES_A_ROW = 130  # at the peak of an import, beyond what has been read
 _EMPTY = -(2**62)
 _UNIX_TIME_NS = 10**18
 _MOST = {"t_ns": 9 * 10**18, "dur_ns": MAX_TIME_NS, "amount": MAX_AMOUNT, "offset": MAX_AMOUNT, "sequence": 2**31 - 1}
@@ -117,6 +119,7 @@ def _read(layout: Layout) -> tuple[dict[str, Any], Meta | None]:
             batch = batch.filter(pc.or_(pc.not_equal(batch["kind"], ""), pc.not_equal(batch["t_ns"], "")))
         count += len(batch)
         check_size(count)
+        check_memory(count * _BYTES_A_ROW, f"{layout.path.name} has too many rows to hold", "Import a shorter span.")
         for name in present:
             parts[name].append((_numbers if name in NUMBER_DEFAULTS else _texts)(layout, batch, name))
     columns: dict[str, Any] = {}

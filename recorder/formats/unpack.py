@@ -11,12 +11,12 @@ from typing import IO
 
 from tracemix.errors import UserError
 from tracemix.recorder.formats.base import Input
+from tracemix.traces.room import most_unpacked
 from tracemix.traces.text import HEAD_BYTES, encoding_of
 from tracemix.traces.units import format_bytes
 
 MAX_UNPACKED_BYTES = 20 * 10**9
 MAX_MEMBERS = 50_000
-MAX_RATIO = 500
 
 
 def input_of(path: Path, name: str | None = None) -> Input:
@@ -46,7 +46,7 @@ class Unpacker:
                 given = self._copy(pipe, str(path), self._room)
         else:
             given = input_of(path)
-        most = given.path.stat().st_size * MAX_RATIO + 10**8
+        most = most_unpacked(given.path.stat().st_size)
         if given.head.startswith(b"\x1f\x8b"):
             with gzip.open(given.path) as stream:
                 yield self._copy(stream, given.name, most)
@@ -63,7 +63,8 @@ class Unpacker:
                     raise UserError(f"{given.name} holds too much to unpack", "Unpack the recording and import that.")
                 # A bug report names its main text. Its other files are of other times, or are no recordings.
                 if "main_entry.txt" in archive.namelist():
-                    members = [archive.getinfo(archive.read("main_entry.txt").decode().strip())]
+                    with archive.open("main_entry.txt") as stream:
+                        members = [archive.getinfo(stream.read(1000).decode().strip())]
                 for member in members:
                     with archive.open(member) as stream:
                         found = self._copy(stream, f"{given.name}/{member.filename}", most)

@@ -10,10 +10,13 @@ from typing import Any
 import pyarrow as pa
 from google.protobuf.message import DecodeError
 
+from tracemix.errors import UserError
 from tracemix.recorder.formats.base import Clock, Progress
 from tracemix.recorder.formats.perfetto.schema import trace_class
+from tracemix.traces.units import format_bytes
 
 MAX_PACKET_BYTES = 1 << 27
+MAX_RATIO = 100  # real traces compress about five times
 _BLOCK_BYTES = 1 << 20
 _REALTIME, _BOOTTIME = 1, 6
 # A first packet of compressed data, which can be longer than the part of a file that is looked at.
@@ -63,6 +66,7 @@ class PacketStream:
         self._path = path
         self.understood = self.unknown = 0
         self.cut_off = False
+        self._room = self._most_unpacked = path.stat().st_size * MAX_RATIO + 10**6
         self.utc_less_boot_ns: int | None = None
         self.zone_ns: int | None = None
 
@@ -88,7 +92,11 @@ class PacketStream:
         for packet in self._decoded(data, ends):
             which = packet.WhichOneof("which")
             if which in ("compressed_packets", "zstd_compressed_packets"):
-                inner = b"" if compressed else _unpacked(which, getattr(packet, which))
+                inner = b"" if compressed else _unpacked(which, getattr(packet, which), self._room + 1)
+                self._room -= len(inner)
+                if self._room < 0:
+                    cause = f"{self._path.name} unpacks to more than {format_bytes(self._most_unpacked)}"
+                    raise UserError(cause, "Record it again, without compression.")
                 inner_ends, _ = _packet_ends(inner)
                 self.unknown += not inner_ends or inner_ends[-1] < len(inner)
                 yield from self._packets(inner, inner_ends, compressed=True)
@@ -113,11 +121,12 @@ class PacketStream:
                     self.unknown += 1
 
 
-def _unpacked(which: str, data: bytes) -> bytes:
+def _unpacked(which: str, data: bytes, most: int) -> bytes:
+    most = min(most, MAX_PACKET_BYTES)
     try:
         if which == "compressed_packets":
-            return zlib.decompressobj().decompress(data, MAX_PACKET_BYTES)
+            return zlib.decompressobj().decompress(data, most)
         with pa.input_stream(io.BytesIO(data), compression="zstd") as stream:
-            return bytes(stream.read(MAX_PACKET_BYTES))
+            return bytes(stream.read(most))
     except (zlib.error, OSError, pa.ArrowException):
         return b""

@@ -1,5 +1,6 @@
 """Reads a meter's log: Monsoon, Android Runner's BatteryManager, or any table of time with power or current."""
 
+from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -113,9 +114,9 @@ def _series(layout: Layout, stated: Mapping[str, str], wanted: Sequence[str], vo
 def _read(layout: Layout, chosen: Mapping[str, Column], stamps: Stamps | None) -> _Read:
     names = [column.name for column in chosen.values()]
     charger = _charger_column(layout.header, names[1])
-    times: list[Floats] = []
-    drawn, plugged, sizes = [], [], []
-    skipped = 0
+    # These grow in place, where joining the batches would hold each sample twice.
+    times, drawn = array("d"), array("d")
+    plugged, sizes, skipped = [], [], 0
     for batch, incomplete in batches_of(layout, [*names, *filter(None, [charger])], stamps):
         skipped += incomplete
         if not len(batch[LINE]):
@@ -126,17 +127,15 @@ def _read(layout: Layout, chosen: Mapping[str, Column], stamps: Stamps | None) -
             if np.isnan(volts[0]):
                 raise layout.mistake(int(batch[LINE][0]), "the voltage column is empty", "Remove it and use --voltage.")
             value = value * volts
-        _check_order(layout, times[-1][-1] if times else time[0], time, batch[LINE])
-        times.append(time)
-        drawn.append(value)
+        _check_order(layout, times[-1] if times else time[0], time, batch[LINE])
+        times.frombytes(time.tobytes())
+        drawn.frombytes(value.tobytes())
         sizes.append([np.nanmedian(np.abs(batch[name][:: 1 + len(time) // 500])) for name in names])
         if charger:
             plugged.append(time[_is_plugged(charger, batch[charger])])
-    if not times or times[0][0] == times[-1][-1]:
+    if not times or times[0] == times[-1]:
         raise UserError("it has no two readings at different times", "Check that the meter recorded, with full times.")
-    time = np.concatenate(times)
-    times.clear()
-    value = np.concatenate(drawn)
+    time, value = np.frombuffer(times), np.frombuffer(drawn)
     typical = dict(zip(chosen, np.nanmedian(sizes, axis=0).tolist(), strict=True))
     typical["sign"] = -1 if np.count_nonzero(value < 0) > np.count_nonzero(value > 0) and value.sum() < 0 else 1
     return _Read(time, value, typical, np.concatenate(plugged) if charger else None, skipped)

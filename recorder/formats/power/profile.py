@@ -65,8 +65,11 @@ def _values(path: Path) -> Values:
     if path.stat().st_size > MAX_PROFILE_BYTES:
         raise UserError(f"{path.name} is larger than a power profile can be (1 MB)", "Give a power_profile.xml.")
     remedy = "Give a power_profile.xml as text; one taken from an APK must be decoded first."
+    text = read_text(path).lstrip()
+    if "<!ENTITY" in text:
+        raise UserError(f"{path.name} defines XML entities, which a power profile does not", "Write their values out.")
     try:
-        root = ElementTree.fromstring(read_text(path).lstrip())
+        root = ElementTree.fromstring(text)
     except ElementTree.ParseError as error:
         raise UserError(f"{path.name} is not XML ({error})", remedy) from None
     values = {}

@@ -13,8 +13,11 @@ from tracemix.errors import UserError
 from tracemix.recorder.formats.delimited import LINE, Layout, numbers, refuse_rows, text_batches
 from tracemix.recorder.formats.power.times import Stamps
 from tracemix.traces.power import Floats
+from tracemix.traces.room import check_memory
 
 MAX_SAMPLES = 200_000_000
+_BYTES_A_SAMPLE = 20  # at the peak, beyond what has been read
+_FEWER = "Log at a lower rate, or split the log."
 _UNSUPPORTED = -(2**31)  # BatteryManager's value for a property that the phone lacks
 
 
@@ -34,7 +37,8 @@ def batches_of(layout: Layout, names: Sequence[str], stamps: Stamps | None) -> I
     for batch in _joined_batches(layout, names) if split else text_batches(layout, names):
         count += len(batch)
         if count > MAX_SAMPLES:
-            raise UserError(f"it has more than {MAX_SAMPLES:,} samples", "Log at a lower rate, or split the log.")
+            raise UserError(f"it has more than {MAX_SAMPLES:,} samples", _FEWER)
+        check_memory(count * _BYTES_A_SAMPLE, "it has too many samples to hold", _FEWER)
         values = {
             name: stamps.seconds(batch)
             if stamps and name == stamps.name
