@@ -13,6 +13,7 @@ BENCHMARKS = (
     "mix",
     "compare",
     "energy",
+    "commands",
     "learn",
     "events",
     "stress",

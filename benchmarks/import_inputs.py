@@ -1,7 +1,9 @@
 """Generates large recordings for the import benchmark. Each writer returns a total that the import must find."""
 
+import json
 import random
 import struct
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -75,6 +77,43 @@ def write_csv(path: Path, rows: int) -> int:
     )
     table.to_csv(path, index=False)
     return int(table["amount"][kinds == "file_write"].sum())
+
+
+def write_har(path: Path, requests: int) -> int:
+    """Requests to 40 hosts, with their headers and 2 kB of each reply. Returns the bytes received."""
+    draw, entries = random.Random(5), []
+    headers = [{"name": f"x-header-{number}", "value": "v" * 40} for number in range(15)]
+    for number in range(requests):
+        host, size = draw.randrange(40), draw.randrange(500, 90_000)
+        entries.append(
+            {
+                "startedDateTime": datetime.fromtimestamp(1.7e9 + number * 0.3, UTC).isoformat(),
+                "connection": str(1000 + number // 200 * 40 + host),
+                "request": {"method": "GET", "url": f"https://h{host}.example/{number}", "headers": headers},
+                "response": {"status": 200, "headers": headers, "_transferSize": size, "content": {"text": "t" * 2000}},
+                "timings": {"send": 0.2, "wait": draw.uniform(20, 200), "receive": draw.uniform(1, 90)},
+            }
+        )
+    path.write_text(json.dumps({"log": {"entries": entries}}))
+    return sum(entry["response"]["_transferSize"] for entry in entries)
+
+
+def write_history(path: Path, minutes: int) -> int:
+    """`dumpsys batterystats -c` of 50 apps, with 20 records a minute. Returns the number of alarms."""
+    draw = random.Random(6)
+    with path.open("w") as file:
+        file.write("9,0,i,vers,36,214,A,A\n")
+        for app in range(50):
+            uid, name = 10_000 + app, f"org.example.a{app}"
+            file.write(f'9,0,i,uid,{uid},{name}\n9,hsp,{app},{uid},"{name}"\n')
+        file.write("9,h,0:RESET:TIME:1700000000000\n")
+        for _ in range(minutes):
+            shown, *woken = draw.sample(range(50), 5)
+            records = [f"+S,+Etp={shown}", f"Bv={draw.randrange(3500, 4400)}", "Bl=80", f"-S,-Etp={shown}"]
+            for app in woken:
+                records += [f"+r,+w={app},+Eal={app}", f"-Eal={app},+Ejb={app}", f"-Ejb={app}", "-w,-r"]
+            file.writelines(f"9,h,{draw.randrange(1, 6000)},{record}\n" for record in records)
+    return minutes * 4
 
 
 def write_perfetto(path: Path, size: int, slices_a_switch: int) -> int:
