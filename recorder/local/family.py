@@ -11,6 +11,8 @@ import psutil
 from tracemix.recorder.agent.log import Op, Records, make_records
 from tracemix.recorder.local.gate import boot_ns
 
+NO_SAMPLES = make_records(Op.SAMPLE, tid=[])
+
 
 def _read(path: str) -> bytes:
     """Twice as quick as pathlib, and the recorded program shares the cores."""
@@ -42,8 +44,8 @@ class Family:
             return psutil.Process(pid).ppid() in self.living
         return False
 
-    def look(self, entered: set[int], ignored: set[int], held: set[int]) -> None:
-        """Sample every thread. The agent announces the children of `entered` processes; others' are looked up."""
+    def look(self, entered: set[int], ignored: set[int], held: set[int]) -> Records:
+        """New samples of every thread. The agent announces children of `entered` processes; others' are looked up."""
         samples: list[tuple[int, int, int, int]] = []
         for pid in list(self.living):
             tids = self._threads(pid)
@@ -56,9 +58,11 @@ class Family:
                     samples += self._sample(pid, tid)
                     if pid not in entered:
                         self.adopt(map(int, _read(f"/proc/{pid}/task/{tid}/children").split()))
-        if samples:
-            tids_, times, clocks, queued = zip(*samples, strict=True)
-            self._samples.append(make_records(Op.SAMPLE, tid=tids_, t=times, clock=clocks, offset=queued))
+        if not samples:
+            return NO_SAMPLES
+        tids_, times, clocks, queued = zip(*samples, strict=True)
+        self._samples.append(make_records(Op.SAMPLE, tid=tids_, t=times, clock=clocks, offset=queued))
+        return self._samples[-1]
 
     def _threads(self, pid: int) -> list[int]:
         with suppress(OSError, psutil.Error):
@@ -78,7 +82,7 @@ class Family:
         return [self._resting.pop(tid), sample] if tid in self._resting else [sample]
 
     def samples(self) -> Records:
-        return np.concatenate([make_records(Op.SAMPLE, tid=[]), *self._samples])
+        return np.concatenate([NO_SAMPLES, *self._samples])
 
     def send(self, number: signal.Signals) -> None:
         for process in self.living.values():

@@ -7,7 +7,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -21,14 +21,17 @@ from tracemix.recorder.agent.start import start_frida_once
 from tracemix.recorder.local.checks import STRACE, check_computer, check_program
 from tracemix.recorder.local.counters import Bytes, gap_notes, parse_io
 from tracemix.recorder.local.gate import Gate, Hold, boot_ns
+from tracemix.recorder.local.keeper import Keeper, read_journal
 from tracemix.recorder.local.shared_log import MAX_RECORDS, SharedLog
-from tracemix.recorder.local.watch import Watch
+from tracemix.recorder.local.watch import Watch, end_orphans
 from tracemix.traces.table import Meta, Trace
 from tracemix.traces.units import format_duration
 
 log = logging.getLogger("tracemix")
 
 Stream = int | IO[Any] | None
+_KILLED = 128 + 9
+_UPTIME_STEP_NS = 10**7
 
 
 def _inheritable() -> set[int]:
@@ -79,32 +82,55 @@ def record_program(
     app: str | None = None,
     stop: threading.Event | None = None,
     max_records: int = MAX_RECORDS,
+    rescue: Sequence[str] = (),
 ) -> Recording:
     """Record `argv` until all of its processes have ended. Ctrl-C or `stop` ends them, and keeps what was recorded.
 
-    The streams are files or descriptors, and are inherited by default. `max_records` is a power of two.
+    The streams are files or descriptors, and are inherited by default. `max_records` is a power of two. If this
+    process is killed, the command `rescue` is run with the arguments of `rescue_program` added.
     """
     check_computer()
     words = [os.fspath(word) for word in argv]
     environment = os.environ if env is None else env
     check_program(words[0], environment, None if cwd is None else Path(cwd))
     start_frida_once()
-    with closing(SharedLog(max_records)) as shared:
-        with closing(Gate(shared)) as gate:
+    app = app or Path(words[0]).name
+    with closing(SharedLog.new(max_records)) as shared:
+        with (
+            closing(Gate(shared)) as gate,
+            closing(Keeper(shared, rescue, app, boot_ns())) if rescue else nullcontext() as keeper,
+        ):
             options = {"env": gate.environment(environment), "cwd": cwd}
-            ended = _run(words, gate, shared, stop, stdin=stdin, stdout=stdout, stderr=stderr, **options)
+            ended = _run(words, gate, shared, keeper, stop, stdin=stdin, stdout=stdout, stderr=stderr, **options)
         if not gate.holds or gate.holds[0].failure:
             cause = gate.holds[0].failure if gate.holds else f"it ran without the agent (exit code {ended.exit_code})"
             if ended.interrupted:
                 raise KeyboardInterrupt
             raise UserError(f"Frida cannot enter {words[0]}: {cause}", f"Check that ptrace is allowed here. {STRACE}")
-        return _recording(ended, gate.holds, shared, app or Path(words[0]).name)
+        return _recording(ended, gate.holds, shared, app)
 
 
-def _run(words: list[str], gate: Gate, shared: SharedLog, stop: threading.Event | None, **options: Any) -> _Ended:
+def rescue_program(log_fd: str, journal_fd: str, app: str, start: str, uptime: str) -> Trace | None:
+    """End the program of a recorder that was killed at `uptime`, and make its trace up to then, if it had begun."""
+    shared, seen = SharedLog(int(log_fd)), list(read_journal(int(journal_fd)))
+    end_orphans({pid: created for each in seen for pid, created in each.members.items()}, shared)
+    holds = [hold for each in seen for hold in each.holds]
+    if not holds or holds[0].failure:
+        return None
+    end = round(float(uptime) * 1e9) + _UPTIME_STEP_NS
+    # Programs that started after the kill are missing, so the others' later records are dropped too.
+    shared.records()["op"][shared.records()["t"] > end] = 0
+    samples = np.concatenate([each.samples for each in seen])
+    trace = _recording(_Ended(holds[0].pid, int(start), end, _KILLED, True, samples, None), holds, shared, app).trace
+    return trace.with_meta(notes=[*trace.meta.notes, "The recorder was killed, so the trace ends early."])
+
+
+def _run(
+    words: list[str], gate: Gate, shared: SharedLog, keeper: Keeper | None, stop: threading.Event | None, **options: Any
+) -> _Ended:
     start = boot_ns()
     with subprocess.Popen(words, pass_fds=tuple(_INHERITED & _inheritable()), **options) as process:
-        watch = Watch(process.pid, gate, shared)
+        watch = Watch(process.pid, gate, shared, keeper)
         try:
             counted, interrupted = _follow(process.pid, watch, stop or threading.Event())
         finally:

@@ -5,6 +5,7 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -21,14 +22,19 @@ def own_path(fd: int) -> str:
 class SharedLog:
     """Takes memory only as it fills, and leaves no file."""
 
-    def __init__(self, capacity: int) -> None:
-        self.capacity = capacity
-        self._fd = os.memfd_create("tracemix-log")
-        os.ftruncate(self._fd, HEADER_BYTES + capacity * RECORD.itemsize)
-        memory = self._memory = mmap.mmap(self._fd, 0)
+    @classmethod
+    def new(cls, capacity: int) -> Self:
+        fd = os.memfd_create("tracemix-log")
+        os.ftruncate(fd, HEADER_BYTES + capacity * RECORD.itemsize)
+        return cls(fd)
+
+    def __init__(self, fd: int) -> None:
+        self.fd = fd
+        memory = self._memory = mmap.mmap(fd, 0)
         self._header = np.frombuffer(memory, HEADER, 1)
-        self._records = np.frombuffer(memory, RECORD, capacity, HEADER_BYTES)
-        self.path = own_path(self._fd)
+        self._records = np.frombuffer(memory, RECORD, offset=HEADER_BYTES)
+        self.capacity = len(self._records)
+        self.path = own_path(self.fd)
 
     def counter(self, name: str) -> int:
         return int(self._header[name][0])
@@ -45,8 +51,8 @@ class SharedLog:
     def is_mapped_by(self, pid: int) -> bool:
         with suppress(OSError):
             maps = Path(f"/proc/{pid}/maps").read_bytes()
-            return re.search(rb" %d +/memfd:tracemix-log" % os.fstat(self._fd).st_ino, maps) is not None
+            return re.search(rb" %d +/memfd:tracemix-log" % os.fstat(self.fd).st_ino, maps) is not None
         return False
 
     def close(self) -> None:
-        os.close(self._fd)
+        os.close(self.fd)

@@ -1,14 +1,20 @@
 """Follows a recorded program until its last process has ended, or ends them when told to."""
 
 import logging
+import os
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from itertools import takewhile
+
+import psutil
 
 from tracemix.recorder.agent.log import Op, has_op
 from tracemix.recorder.local.family import Family
 from tracemix.recorder.local.gate import Gate
+from tracemix.recorder.local.keeper import Keeper, Seen
 from tracemix.recorder.local.shared_log import SharedLog
 
 log = logging.getLogger("tracemix")
@@ -22,8 +28,23 @@ ENDING = (("", 1.0), ("SIGTERM", 3.0), ("SIGKILL", 5.0))
 LEFTOVER_NOTICE_S = 2.0
 
 
+def end_orphans(members: Mapping[int, float], shared: SharedLog) -> None:
+    """End what a killed recorder left: the processes that it knew, those that log, and their descendants."""
+    found: set[psutil.Process] = set()
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            is_member = members.get(process.pid) == process.create_time()
+            if process.pid != os.getpid() and (is_member or shared.is_mapped_by(process.pid)):
+                found |= {process, *process.children(recursive=True)}
+    for name, seconds in ENDING[1:]:
+        for process in found:
+            with suppress(psutil.Error):
+                process.send_signal(signal.Signals[name])
+        found = set(psutil.wait_procs(found, seconds)[1])
+
+
 class Watch:
-    def __init__(self, root: int, gate: Gate, shared: SharedLog) -> None:
+    def __init__(self, root: int, gate: Gate, shared: SharedLog, keeper: Keeper | None) -> None:
         self.family = Family(root)
         self._root = root
         self._gate = gate
@@ -31,6 +52,9 @@ class Watch:
         self._ignored: set[int] = set()
         self._records_read = 0
         self._holds_read = 0
+        self._keeper = keeper
+        self._holds_kept = 0
+        self._members_kept: set[int] = set()
 
     def follow(self, stop: threading.Event) -> bool:
         """Returns whether the program was interrupted. It has ended either way."""
@@ -90,4 +114,10 @@ class Watch:
                 self.family.adopt([pid])
         self._holds_read = len(holds)
         entered = {hold.pid for hold in holds if not hold.failure}
-        self.family.look(entered, self._ignored, held={hold.pid for hold in holds if hold.released is None})
+        samples = self.family.look(entered, self._ignored, held={hold.pid for hold in holds if hold.released is None})
+        if self._keeper:
+            living = self.family.living
+            members = {pid: living[pid].create_time() for pid in living.keys() - self._members_kept}
+            released = list(takewhile(lambda hold: hold.released is not None, holds[self._holds_kept :]))
+            self._keeper.note(Seen(members, released, samples))
+            self._members_kept, self._holds_kept = set(living), self._holds_kept + len(released)

@@ -13,7 +13,6 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
-from matplotlib.figure import Figure
 
 import tracemix
 from tests.history.scene import Scene
@@ -59,14 +58,12 @@ def test_commands_and_links_exist(name):
 
 
 @pytest.fixture
-def follow(cli, tmp_path, monkeypatch):
+def follow(cli, tmp_path, monkeypatch, no_drawing):
     """Runs a page's examples, each of which must succeed, and returns what its tracemix commands printed.
 
     `changes` maps patterns to what replaces them. `others` maps the start of a line to what is done in its place.
     """
     monkeypatch.chdir(tmp_path)
-    # Drawing takes most of an example's time, and has tests of its own.
-    monkeypatch.setattr(Figure, "savefig", lambda _, to, **__: hasattr(to, "write") or Path(to).touch())
 
     def run_tracemix(line):
         done = cli(*shlex.split(line, comments=True)[1:])

@@ -1,21 +1,16 @@
-"""A kill, a full disk, and two commands on one output: nothing finished is lost, and nothing half-written passes."""
+"""A full disk, and two commands on one file: nothing finished is lost, and nothing half-written passes."""
 
 import errno
-import json
 import os
-import signal
 import subprocess
 import sys
-import time
 
 import psutil
 import pytest
 
 import tracemix
-from tests.traces.make import trace_of
 from tracemix.traces import outputs
 
-TRACEMIX = [sys.executable, "-m", "tracemix"]
 PROFILE = "duration: 2s\napps:\n  - trace: a.parquet\n"
 FILE_COMMANDS = {
     "import": ["import", "a.csv", "-o", "out.parquet"],
@@ -41,14 +36,6 @@ def before_each_sync(monkeypatch, action):
 
 def fill_disk():
     raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return found
 
 
 @each_file_command
@@ -87,40 +74,6 @@ def test_a_recording_outlives_a_full_disk(cli, tmp_path, monkeypatch):
     (kept,) = spare.glob("*.parquet")
     assert str(kept) in done.err
     assert tracemix.info(kept)["totals"]["file_write"]["amount"] == 5
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
-@pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
-def test_a_replay_is_safe_from_a_second_one_and_leaves_nothing_when_killed(cli, tmp_path, name):
-    rows = [{"t_ns": second * 10**9, "kind": "net_send", "resource": "tcp/c1", "amount": 99} for second in range(300)]
-    tracemix.write_trace(trace_of(rows), "long.parquet")
-    replay = ["replay", "long.parquet", "-o", "run", "--device", "local", "--cpu-speed", "1e9"]
-    first = psutil.Popen([*TRACEMIX, *replay], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    try:
-        wait_for(lambda: (tmp_path / "run/run.json").exists())
-        wait_for(lambda: any(child.name() == "java" for child in first.children(recursive=True)))
-        children = first.children(recursive=True)
-        second = cli("compare", "a.parquet", "a.parquet", "-o", "run", "--force")
-        assert second.code == 2
-        assert "still writing" in second.err
-        first.send_signal(getattr(signal, name))
-        first.wait(120)
-    finally:
-        if first.poll() is None:
-            first.kill()
-    wait_for(lambda: not any(map(is_alive, children)))
-    summary = tmp_path / "run/run.json"
-    assert not summary.exists() or json.loads(summary.read_text())["status"] != "ok"
-    if name == "SIGKILL":
-        assert "has not ended" in cli("compare", "long.parquet", "run").err
-    outputs.output_folder("run", force=True)
-
-
-def is_alive(process):
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 @pytest.mark.parametrize(

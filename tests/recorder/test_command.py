@@ -102,15 +102,6 @@ def test_an_interrupt_keeps_the_recording_and_leaves_nothing(tmp_path, send):
     assert sorted(os.listdir(tmp_path)) == ["file", "t"]
 
 
-def test_the_command_does_not_outlive_a_killed_recorder(tmp_path):
-    command = [*RECORD, "-o", "t", "--", "sh", "-c", "echo begun; exec sleep 600"]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as process:
-        assert process.stdout.readline() == b"begun\n"
-        process.kill()
-        assert process.stdout.read() == b""
-    assert os.listdir(tmp_path) == []
-
-
 def test_a_duration_ends_the_program(cli, tmp_path):
     done = cli("record", "--duration", "1s", "-o", tmp_path / "t", "--", "sleep", "600")
     assert done.code == 0

@@ -1,6 +1,7 @@
 """Records a program on this computer, or hands over to the recorder for phones."""
 
 import os
+import sys
 import threading
 from collections.abc import Sequence
 from typing import Any
@@ -42,18 +43,22 @@ def record(
         raise UserError(f"'{wrong}' is not an option for recording a command", "Leave it out, or name an app.")
     if output is not None:
         check_trace_output(output, force)
-    trace = _record_command([os.fspath(word) for word in target], duration)
-    trace = with_sequences(trace if keep_names else anonymise(trace)).with_meta(cpu_speed=measure_local())
+    rescue = [sys.executable, "-P", "-m", "tracemix.api.rescue", os.fspath(output or ""), "keep names" * keep_names]
+    trace = finished(_record_command([os.fspath(word) for word in target], duration, rescue), keep_names)
     return trace if output is None else write_recording(trace, output, force)
 
 
-def _record_command(words: list[str], duration: str | float | None) -> Trace:
+def finished(trace: Trace, keep_names: bool) -> Trace:
+    return with_sequences(trace if keep_names else anonymise(trace)).with_meta(cpu_speed=measure_local())
+
+
+def _record_command(words: list[str], duration: str | float | None, rescue: list[str]) -> Trace:
     if duration is None:
-        return record_program(words).trace
+        return record_program(words, rescue=rescue).trace
     stop = threading.Event()
     timer = threading.Timer(duration_ns("duration", duration) / 1e9, stop.set)
     timer.start()
     try:
-        return record_program(words, stop=stop).trace
+        return record_program(words, stop=stop, rescue=rescue).trace
     finally:
         timer.cancel()
