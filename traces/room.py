@@ -6,6 +6,10 @@ from tracemix.errors import UserError
 from tracemix.traces.units import format_bytes
 
 
+class TooLarge(UserError):
+    """Input past a limit of size, which a reader must not skip as it may skip a damaged part."""
+
+
 def most_unpacked(size: int) -> int:
     """The bytes that a compressed file of `size` may hold."""
     return size * 500 + 10**8
@@ -13,4 +17,4 @@ def most_unpacked(size: int) -> int:
 
 def check_memory(needed: int, cause: str, remedy: str) -> None:
     if needed > (free := psutil.virtual_memory().available):
-        raise UserError(cause, f"It needs {format_bytes(needed)} of memory, and {format_bytes(free)} is free. {remedy}")
+        raise TooLarge(cause, f"It needs {format_bytes(needed)} of memory, and {format_bytes(free)} is free. {remedy}")

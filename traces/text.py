@@ -6,16 +6,12 @@ from typing import TextIO
 
 import chardet
 
-from tracemix.errors import UserError
 from tracemix.traces.outputs import PathLike
+from tracemix.traces.room import TooLarge
 
 HEAD_BYTES = 1 << 18
 MAX_LINE_CHARS = 1 << 25
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-
-
-class LineTooLong(UserError):
-    """The rest of the file cannot be read."""
 
 
 def encoding_of(head: bytes) -> str:
@@ -39,5 +35,5 @@ def read_lines(path: Path) -> Iterator[str]:
     with open_text(path) as file:
         while line := file.readline(MAX_LINE_CHARS):
             if len(line) == MAX_LINE_CHARS:
-                raise LineTooLong(f"{path.name} has a line of over 32 MB", "Check that it is the right file.")
+                raise TooLarge(f"{path.name} has a line of over 32 MB", "Check that it is the right file.")
             yield line

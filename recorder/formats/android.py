@@ -12,7 +12,8 @@ from tracemix.recorder.formats.base import Format, Input, Options, Parsed
 from tracemix.recorder.formats.dumpsys import history_text, location, power
 from tracemix.recorder.formats.dumpsys.batterystats import parse_batterystats
 from tracemix.recorder.formats.dumpsys.lines import Lines
-from tracemix.traces.text import LineTooLong, read_lines
+from tracemix.traces.room import TooLarge
+from tracemix.traces.text import read_lines
 
 Parser = Callable[[Lines], Parsed]
 
@@ -56,7 +57,7 @@ def _parse_report(source: Input) -> list[Parsed]:
     for (name, first), lines in groupby(_section_lines(source), itemgetter(0, 1)):
         try:
             parsed = _SECTIONS[name](Lines(map(itemgetter(2), lines), first))
-        except LineTooLong:
+        except TooLarge:
             raise
         except UserError:
             continue

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from operator import itemgetter
 
-from tracemix.recorder.agent.resources import file_label
 from tracemix.recorder.formats.base import Format, Input, Options, Parsed, Progress
+from tracemix.traces.labels import file_label
+from tracemix.traces.room import check_memory
 from tracemix.traces.table import FILE_KINDS, Meta, Source, make_trace, sources_for
 from tracemix.traces.text import read_lines
 
@@ -24,6 +25,7 @@ _KINDS = {
 }
 # MobiGen writes this line itself before the first use of each descriptor.
 _INVENTED_OPEN = "/data/data O_WRONLY|O_CREAT|O_TRUNC|O_LARGEFILE"
+_BYTES_A_CALL = 300  # at the peak of an import, beyond what has been read
 
 Call = tuple[int, str, str, str, int]
 
@@ -40,6 +42,7 @@ def _parse_one(given: Input, file_number: int) -> Parsed:
         done += len(line)
         if number % 65_536 == 0:
             progress.at(done)
+            check_memory(len(calls) * _BYTES_A_CALL, f"{given.name} is too long to hold", "Import a part of it.")
         if found := _LINE.fullmatch(" ".join(line[:5000].split())):
             calls.append((int(found[2]) * 1000, found[1], found[3], found[4], int(found[5])))
         elif not line.endswith("\n"):

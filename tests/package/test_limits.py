@@ -179,8 +179,14 @@ def test_a_file_just_past_a_limit_is_refused(cli, write, words, message):
 
 @pytest.mark.parametrize(
     ("write", "words"),
-    [(text(CSV), IMPORT), (text(LOG), "energy f"), (with_metadata(), "info f")],
-    ids=["CSV", "meter log", "trace"],
+    [
+        (text(CSV), IMPORT),
+        (text("DUMP OF SERVICE batterystats:\nBattery History:\n", "  +1s000ms (2) 100 +screen\n", 70_000), IMPORT),
+        (text("", '1 1 open "/a" O_RDONLY 3\n', 70_000), IMPORT),
+        (text(LOG), "energy f"),
+        (with_metadata(), "info f"),
+    ],
+    ids=["CSV", "bug report", "MobiGen", "meter log", "trace"],
 )
 def test_a_file_that_free_memory_cannot_hold_is_refused(cli, monkeypatch, write, words):
     write()

@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from tracemix.recorder.agent.resources import file_label
 from tracemix.recorder.formats.dumpsys.values import FIRST_APP_UID
 from tracemix.recorder.formats.strace.calls import Calls, Op
+from tracemix.traces.labels import file_label
 
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"')
 _ESCAPE = re.compile(rb'\\(?:x([\da-f]{2})|([0-7]{1,3})|(["\\]))')
