@@ -4,6 +4,7 @@ import errno
 import socket
 from collections.abc import Callable
 
+from tracemix.remote_host.arrival import READ_BYTES, ask_for_stamps, receive_stamped
 from tracemix.remote_host.payload import PIECE_BYTES, Payload
 from tracemix.remote_host.poller import Poller
 from tracemix.remote_host.runs import HostedRun, Runs
@@ -11,7 +12,6 @@ from tracemix.remote_host.stream_rules import StreamRules
 from tracemix.remote_host.timers import clock_ns
 
 MAX_STRANGERS = 1024
-_READ_BYTES = 1 << 16
 _ACCEPTS_AT_ONCE = 128
 _IDLE_NS = 60 * 10**9
 _ACCEPT_PAUSE_NS = 50_000_000
@@ -98,17 +98,18 @@ class _Stream:
         self._rules: StreamRules | None = StreamRules(streams.runs, self, address)
         self._run: HostedRun | None = None
         self._owed = 0
+        self._stamped = False
         streams.poller.watch(link, self.read)
 
     def read(self) -> None:
         try:
-            data = self._link.recv(_READ_BYTES)
+            data, now = receive_stamped(self._link) if self._stamped else (self._link.recv(READ_BYTES), clock_ns())
         except BlockingIOError:
             return
         except OSError:
-            data = b""
+            data, now = b"", 0
         if data and self._rules is not None:
-            self._rules.feed(data, clock_ns())
+            self._rules.feed(data, now)
         else:
             self.close()
 
@@ -116,6 +117,8 @@ class _Stream:
         self._stop_waiting()
         self._run = run
         run.open.add(self)
+        # Under stress the stamps would lower the rate that the host can serve.
+        self._stamped = run.client_total is None and ask_for_stamps(self._link)
 
     def send_payload(self, size: int, number: int, now: int) -> None:
         blocked = self._owed

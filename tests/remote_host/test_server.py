@@ -13,7 +13,7 @@ import trio
 
 from tests.remote_host.support import MS, connect, datagram, read, script_of, start, sync, tag
 from tracemix.errors import UserError
-from tracemix.remote_host import control, streams
+from tracemix.remote_host import arrival, control, streams
 from tracemix.remote_host.client import HostClient, parse_address
 from tracemix.remote_host.poller import BestPoller, TaskPoller
 from tracemix.remote_host.server import open_ports, serve
@@ -134,3 +134,20 @@ def test_addresses():
     for wrong in ("", "a:b", "a:99999", "http://a/"):
         with pytest.raises(UserError, match="not the address"):
             parse_address(wrong)
+
+
+def test_bytes_count_from_their_arrival_and_not_from_when_they_are_read():
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        socket.create_connection(listener.getsockname()) as near,
+        listener.accept()[0] as far,
+    ):
+        assert arrival.ask_for_stamps(far)
+        stamped = []
+        for _ in range(5):  # the kernel needs a moment to begin stamping
+            before = clock_ns()
+            near.sendall(b"x")
+            time.sleep(0.01)
+            reading = clock_ns()
+            stamped.append(before <= arrival.receive_stamped(far)[1] < reading)
+        assert any(stamped)
