@@ -7,16 +7,11 @@ from pydantic import AfterValidator, Field, PlainSerializer
 from tracemix.traces.scaling import Scale
 from tracemix.traces.settings import Duration, Rate, Settings, Share, check_settings
 from tracemix.traces.table import MAX_TIME_NS
-from tracemix.traces.units import MILLISECOND, SECOND
+from tracemix.traces.units import MILLISECOND, SECOND, exact_duration
 
 MAX_APPS = 200
 MAX_PHASES = 200
 HOUR = 3600 * SECOND
-
-
-def exact_duration(ns: int) -> str:
-    units = (("h", HOUR), ("min", 60 * SECOND), ("s", SECOND), ("ms", MILLISECOND), ("ns", 1))
-    return next(f"{ns // size}{unit}" for unit, size in units if ns % size == 0)
 
 
 def _within_limits(ns: int) -> int:

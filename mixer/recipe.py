@@ -6,7 +6,8 @@ from itertools import count
 from pathlib import PurePath
 
 from tracemix.errors import UserError, suggest
-from tracemix.mixer.profile import MAX_APPS, App, Phase, Profile, exact_duration
+from tracemix.mixer.profile import MAX_APPS, App, Phase, Profile
+from tracemix.traces.units import exact_duration
 
 SHARE_TOLERANCE = 0.0101
 

@@ -26,6 +26,17 @@ _ENDINGS = (
 _ENDING = re.compile(rf"\.(?:{_ENDINGS.replace(' ', '|')})$", re.IGNORECASE)
 _ANONYMOUS = re.compile(rf"{SAMPLED}|[a-z]\d{{1,7}}(?:{_ENDING.pattern})?")
 
+_SYSTEM = re.compile(
+    r"/(usr|lib|lib64|bin|sbin|etc|opt|system|system_ext|apex|vendor|product|data/app|data/dalvik-cache)/"
+)
+_EXTERNAL = re.compile(r"/(storage|sdcard|mnt/(user|runtime|sdcard|media_rw))/")
+
+
+def file_label(path: str) -> str:
+    """The path with its class in front."""
+    class_name = "system" if _SYSTEM.match(path) else "external" if _EXTERNAL.match(path) else "data"
+    return f"{class_name}/{path.removeprefix('/')}"
+
 
 def resource_classes(trace: Trace) -> "pd.Index[str]":
     """The class of each of `trace.names("resource")`: "tcp" of "tcp/c1"."""

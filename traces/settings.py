@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from tracemix.errors import UserError, suggest
 from tracemix.traces import units
 from tracemix.traces.outputs import PathLike
+from tracemix.traces.table import MAX_TIME_NS
 from tracemix.traces.text import read_text
 
 MAX_FILE_BYTES = 1_000_000
@@ -17,6 +18,7 @@ MAX_DEPTH = 20
 MAX_VALUES = 100_000
 
 Duration = Annotated[int, BeforeValidator(units.parse_duration)]  # nanoseconds
+Span = Annotated[Duration, Field(le=MAX_TIME_NS)]
 Share = Annotated[float, BeforeValidator(units.parse_share)]  # a fraction
 Rate = Annotated[float, BeforeValidator(units.parse_rate)]  # a second
 Number = Annotated[float, BeforeValidator(units.parse_number)]

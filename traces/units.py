@@ -46,6 +46,12 @@ def parse_duration(value: object) -> int:
     return sum(round(parse_number(number) * _TIME_UNITS[unit]) for number, unit in parts)
 
 
+def exact_duration(ns: int) -> str:
+    """The text that `parse_duration` reads back as `ns`."""
+    unit = next(unit for unit in ("h", "min", "s", "ms", "ns") if ns % _TIME_UNITS[unit] == 0)
+    return f"{ns // _TIME_UNITS[unit]}{unit}"
+
+
 def parse_share(value: object) -> float:
     """The fraction meant by "25%", or by a bare number below 1."""
     text = str(value).strip()

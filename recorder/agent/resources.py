@@ -1,24 +1,13 @@
 """Names the files and connections of the agent's calls, and gives each one a consistent life."""
 
 import ipaddress
-import re
 
 import numpy as np
 import pandas as pd
 
 from tracemix.recorder.agent.log import RECORD, SORT_BITS, TEXT_START, Op, Records, Sort, has_op
+from tracemix.traces.labels import file_label
 from tracemix.traces.table import Ints, Mask
-
-_SYSTEM = re.compile(
-    r"/(usr|lib|lib64|bin|sbin|etc|opt|system|system_ext|apex|vendor|product|data/app|data/dalvik-cache)/"
-)
-_EXTERNAL = re.compile(r"/(storage|sdcard|mnt/(user|runtime|sdcard|media_rw))/")
-
-
-def file_label(path: str) -> str:
-    """The path with its class in front."""
-    class_name = "system" if _SYSTEM.match(path) else "external" if _EXTERNAL.match(path) else "data"
-    return f"{class_name}/{path.removeprefix('/')}"
 
 
 def is_network(calls: Records) -> Mask:

@@ -10,8 +10,7 @@ from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 from tracemix.errors import UserError
 from tracemix.traces import units
 from tracemix.traces.outputs import PathLike
-from tracemix.traces.settings import AnyCase, Duration, Settings, check_settings, read_yaml
-from tracemix.traces.table import MAX_TIME_NS
+from tracemix.traces.settings import AnyCase, Settings, Span, check_settings, read_yaml
 from tracemix.traces.units import MILLISECOND, SECOND, format_duration
 
 MAX_RATE = 1_000_000
@@ -55,7 +54,6 @@ def _parse_range(value: object) -> tuple[Level, Level]:
 
 
 GivenLevel = Annotated[Level, PlainValidator(parse_level)]
-Span = Annotated[Duration, Field(le=MAX_TIME_NS)]
 
 
 class Change(Settings):

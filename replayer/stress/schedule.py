@@ -8,6 +8,7 @@ from typing import Any
 
 from tracemix.errors import UserError
 from tracemix.replayer.stress.config import MAX_IN_FLIGHT, MAX_RATE, MAX_USERS, Level, StressConfig
+from tracemix.traces.units import exact_duration
 
 MAX_SEGMENTS = 100_000
 RANDOM_DRAWS = 10_000
@@ -55,7 +56,11 @@ class Schedule:
     def as_settings(self, changes: Sequence[Segment], duration_ns: int) -> dict[str, Any]:
         """A configuration that gives the same load again, with the `changes` that were made on the way."""
         config = self.config
-        values: dict[str, Any] = {"duration": _span(duration_ns), "model": config.model_name, "mode": config.mode}
+        values: dict[str, Any] = {
+            "duration": exact_duration(duration_ns),
+            "model": config.model_name,
+            "mode": config.mode,
+        }
         for key in ("start", "step", "max", "rate"):
             if (level := getattr(config, key)) is not None:
                 values[key] = _plain(level.given(self.recorded_rate))
@@ -63,10 +68,10 @@ class Schedule:
             values |= {"range": [_plain(end.given(self.recorded_rate)) for end in config.range], "seed": config.seed}
         for key in ("period", "think", "interval", "timeout"):
             if (span := getattr(config, key)) is not None:
-                values[key] = _span(span)
+                values[key] = exact_duration(span)
         values["in_flight"] = config.in_flight
         if changes:
-            values["changes"] = [{"at": _span(at), "to": _plain(level)} for at, level in changes]
+            values["changes"] = [{"at": exact_duration(at), "to": _plain(level)} for at, level in changes]
         return values
 
 
@@ -130,8 +135,3 @@ def _random(bare: Schedule, start: float, count: int) -> list[float]:
 
 def _plain(number: float) -> float:
     return int(number) if number == round(number) else number
-
-
-def _span(ns: int) -> str:
-    size, unit = next(pair for pair in ((10**9, "s"), (10**6, "ms"), (1, "ns")) if ns % pair[0] == 0)
-    return f"{ns // size}{unit}"

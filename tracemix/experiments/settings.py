@@ -13,8 +13,7 @@ from tracemix.api.targets import LOCAL
 from tracemix.errors import UserError, suggest
 from tracemix.replayer.workload import Timing
 from tracemix.traces.scaling import Scale, parse_scale
-from tracemix.traces.settings import AnyCase, Duration, Number, Settings, Share
-from tracemix.traces.table import MAX_TIME_NS
+from tracemix.traces.settings import AnyCase, Number, Settings, Share, Span
 from tracemix.traces.units import SECOND, parse_number
 
 CHECKS = ("charging", "low_battery", "hot", "emulator", "battery_saver", "same_variant")
@@ -64,7 +63,6 @@ def _entries(short: str, *keys: str) -> BeforeValidator:
 
 
 Name = Annotated[str, BeforeValidator(lambda name: " ".join(str(name).split())), Field(min_length=1, max_length=80)]
-Span = Annotated[Duration, Field(le=MAX_TIME_NS)]
 Celsius = Annotated[
     float, BeforeValidator(lambda text: parse_number(re.sub(r"(?i)\s*°?\s*c$", "", str(text)))), Field(le=100)
 ]
