@@ -103,3 +103,29 @@ static long around(Call *call, long (*hook)(Call *)) {
   }
 
 extern Function originals[];
+
+#define BATCHES 8
+#define CALLS_A_BATCH 16
+
+/* Hooks on a trivial system call, one right after the other: all that they book as the program's work is their own. */
+static i64 time_hook(void) {
+  Block *block = new_block();
+  if (block == NULL) return 0;
+  block->threads[0].tid = sys(gettid, 0, 0, 0, 0);
+  pthread_setspecific(agent.thread_key, block);
+  Call call;
+  call.real = (Function)raw, call.a[0] = SYS_getpid, call.after.work = 0;
+  i64 least = TOO_SHORT_TO_SLEEP_NS;
+  for (int batch = 0; batch < BATCHES; batch++) {
+    i64 booked = 0;
+    for (int i = 0; i < CALLS_A_BATCH; i++) {
+      booked -= call.after.work;
+      around(&call, timed);
+      booked += call.before.work;
+    }
+    if (booked > 0) least = smaller(least, booked / CALLS_A_BATCH);
+  }
+  pthread_setspecific(agent.thread_key, NULL);
+  sys(munmap, block, sizeof(Block), 0, 0);
+  return least < TOO_SHORT_TO_SLEEP_NS ? least : 0;
+}

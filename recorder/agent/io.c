@@ -79,7 +79,7 @@ static long on_transfer(Call *call) {
   }
   i64 end = variant & POSITIONED && call->a[3] >= 0 ? call->a[3] + amount : -1;
   emit_call(call, op, t, dur, resource, amount, offset_of(fd, resource, amount, end));
-  if (writes && !is_network(resource) && dur > TOO_SHORT_TO_SLEEP_NS) {
+  if (writes && !is_network(resource)) {
     int sync = sys(fcntl, fd, F_GETFL, 0, 0) & O_SYNC;
     if (sync) emit_call(call, OP_SYNC, t + dur, 0, resource, sync == O_DSYNC, -1);
   }

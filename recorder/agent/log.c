@@ -31,6 +31,7 @@ typedef struct {
   int pid;
   int alone; /* the program has not begun, and every thread but the first is Frida's */
   i64 mapped_at_start;
+  i64 hook_ns; /* from a hook's last reading of the clock to the next hook's first, with nothing between */
   int ignored_count, ignored[FRIDA_SLOTS];
   int frida_fd_count, frida_fds[FRIDA_SLOTS];
   i64 known[KNOWN_SLOTS];

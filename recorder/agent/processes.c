@@ -115,6 +115,7 @@ Log *start(const char *path, const char *gate, long capacity) {
   if (agent.log == NULL || pthread_key_create(&agent.thread_key, thread_ended) != 0) return NULL;
   agent.log->capacity = capacity;
   agent.pid = sys(getpid, 0, 0, 0, 0);
+  agent.hook_ns = time_hook();
   agent.mapped_at_start = mapped_bytes(agent.gate);
   append(agent.gate, gate);
   return agent.log;

@@ -80,6 +80,7 @@ static Moment tick(Thread *thread, i64 t, int where) {
   now->t = t;
   now->clock += used;
   if (where != IN_AGENT) now->work += used;
+  if (where == IN_PROGRAM) now->work -= smaller(agent.hook_ns, larger(0, used - 1));
   moment = *now;
   i64 cost = boot_time() - t;
   if (cost > TOO_SHORT_TO_SLEEP_NS) cost = smaller(cost, larger(0, cpu_time() - now->clock));
