@@ -35,7 +35,7 @@ def job_for(
     if script is None or route is None:
         return Job(entries, results.parent, results)
     address = {"host": route.address, "port": route.port, "sync_tag": sync_tag(script.key)}
-    return Job({**entries, **address}, results.parent, results, route, host_run, script.key)
+    return Job({**entries, **address}, results.parent, results, route, host_run)
 
 
 def drive(target: Target, job: Job, duration_ns: int) -> bool:

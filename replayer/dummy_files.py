@@ -1,6 +1,7 @@
 """The dummy files that a trace's file actions work on: their sizes, and where each action reads or writes."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,14 @@ class DummyFiles:
     size: Ints
     open_before: Rows
     disk_bytes: dict[str, int]
+
+    def entries(self) -> dict[str, Any]:
+        return {
+            "file_storage": self.storage.astype(np.uint8),
+            "file_size": self.size,
+            "file_open": self.open_before,
+            "file_space": np.array([self.disk_bytes.get(name, 0) for name in STORAGES], np.int64),
+        }
 
 
 def dummy_files(trace: Trace, work: Work) -> DummyFiles:

@@ -8,7 +8,7 @@ import numpy as np
 
 from tracemix.remote_host.script import Script
 from tracemix.remote_host.tag import TAG_BYTES, UDP_HEADER_BYTES
-from tracemix.replayer.connections import CONNECT, RECEIVE, SEND, Connections
+from tracemix.replayer.connections import CONNECT, RECEIVE, SEND, Connections, connections_of
 from tracemix.replayer.groups import (
     NONE,
     Numbers,
@@ -23,7 +23,8 @@ from tracemix.replayer.groups import (
 )
 from tracemix.replayer.ordering import Strands, Waits, barrier_waits
 from tracemix.replayer.workload import Timeline, Work
-from tracemix.traces.table import Ints, Mask
+from tracemix.traces.labels import resource_classes
+from tracemix.traces.table import Ints, Mask, Trace
 
 # As in the engine's Payload: a larger amount travels as several datagrams of equal size.
 MOST_DATAGRAM_BYTES = 65_000
@@ -91,6 +92,13 @@ class Traffic:
         before = np.full(len(self.work), NONE, np.int32)
         before[self.found.rows] = pick(self.found.rows, self.found.last_before(CONNECT, RECEIVE))
         return before[pushes]
+
+
+def traffic_of(trace: Trace, work: Work) -> Traffic:
+    found = connections_of(work.kind, work.resource)
+    rows = work.row[found.rows]
+    udp = np.asarray(resource_classes(trace) == "udp")[trace.codes("resource")[rows[found.first]]]
+    return Traffic(work, found, udp, trace.ints("amount")[rows])
 
 
 def datagrams(amount: Ints) -> Ints:

@@ -10,17 +10,17 @@ from tracemix.errors import UserError
 from tracemix.remote_host.script import Script
 from tracemix.remote_host.tag import connection_tags
 from tracemix.replayer import ordering
-from tracemix.replayer.connections import RECEIVE, connections_of, pushes_of, with_bounded_connections
-from tracemix.replayer.dummy_files import STORAGES, DummyFiles, dummy_files
+from tracemix.replayer.connections import RECEIVE, pushes_of, with_bounded_connections
+from tracemix.replayer.dummy_files import DummyFiles, dummy_files
 from tracemix.replayer.groups import NONE, Rows, in_pieces, inverse, pick, rows_of
-from tracemix.replayer.host_script import Traffic, host_script
+from tracemix.replayer.host_script import host_script, traffic_of
 from tracemix.replayer.log import RECORD
 from tracemix.replayer.states import StateSteps, state_steps
 from tracemix.replayer.steps import ABSOLUTE, MARK, PUSH, STATE_OFF, Program, Steps, encode
 from tracemix.replayer.target import Needs
-from tracemix.replayer.workload import Timeline, Timing, Work, push_of_sequence, timeline, work_of
+from tracemix.replayer.turns import are_turns
+from tracemix.replayer.workload import Timeline, Timing, push_of_sequence, timeline, work_of
 from tracemix.traces.events import with_sequences
-from tracemix.traces.labels import resource_classes
 from tracemix.traces.payload import as_payload
 from tracemix.traces.scaling import Scale, scaled
 from tracemix.traces.table import MAX_TIME_NS, STATE_KINDS, Ints, Trace
@@ -73,7 +73,7 @@ class _Builder:
         self.trace, self.times = trace, times
         self.work, self.pushes = work, pushes = work_of(trace, times, pushes_of(trace, times))
         self.strands = strands = ordering.strands_of(work, trace.codes("thread")[work.row])
-        traffic = _traffic(trace, work)
+        traffic = traffic_of(trace, work)
         push = push_of_sequence(work, pushes, len(times.anchor))
         endings = ordering.Endings(work)
         self.states = state_steps(trace, times, work, endings, push)
@@ -85,6 +85,7 @@ class _Builder:
         )
         self.waiting, self.awaited = ordering.distinct(waits, strands.strand)
         del endings
+        self.turns = are_turns(work, strands, self.waiting, self.awaited) & (times.timing == "anchored")
         self.files: DummyFiles = dummy_files(trace, work)
         self.traffic, self.arming, self.padding = traffic, traffic.arming(pushes), traffic.padding()
         self.padding_bytes = int(self.padding.sum())
@@ -119,6 +120,7 @@ class _Builder:
             steps=Steps(**columns),
             waiting=np.concatenate([self.waiting, following + np.int32(len(work))]),
             awaited=np.concatenate([self.awaited, states.awaited[following].astype(np.int32)]),
+            turn=np.concatenate([self.turns, np.zeros(len(following), bool)]),
             anchors=np.append(self.times.divided(self.times.anchor), self.end_mark_ns),
             pushed=work.sequence[self.pushes],
             arming=self.arming,
@@ -166,16 +168,13 @@ class _Builder:
         return pauses
 
     def entries(self) -> dict[str, Any]:
-        files, types = self.files, self.states.types
+        types = self.states.types
         udp, open_before = self.traffic.udp, rows_of(self.traffic.found.open_before)
         listeners = len(np.unique(self.work.resource[self.pushes]))
         return {
             "workers": WORKERS_AT_START + min(listeners, 32),
             "alarms": self._alarms(),
-            "file_storage": files.storage.astype(np.uint8),
-            "file_size": files.size,
-            "file_open": files.open_before,
-            "file_space": np.array([files.disk_bytes.get(name, 0) for name in STORAGES], np.int64),
+            **self.files.entries(),
             "connection_udp": udp.astype(np.uint8),
             "connection_open": open_before,
             "connection_tags": connection_tags(self.script.key, len(udp)) if self.script else b"",
@@ -219,12 +218,6 @@ class _Builder:
             tcp=bool((~udp).any()),
             udp=bool(udp.any()),
         )
-
-
-def _traffic(trace: Trace, work: Work) -> Traffic:
-    found = connections_of(work.kind, work.resource)
-    udp = np.asarray(resource_classes(trace) == "udp")[work.resource[found.rows[found.first]]]
-    return Traffic(work, found, udp, trace.ints("amount")[work.row[found.rows]])
 
 
 def _as_planned(trace: Trace, times: Timeline, states: StateSteps, end_ns: int) -> tuple[Trace, Rows | None]:

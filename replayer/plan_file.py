@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-PLAN_VERSION = 1
+PLAN_VERSION = 2
 
 
 def write_plan(entries: Mapping[str, Any], path: Path) -> None:

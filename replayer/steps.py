@@ -37,6 +37,7 @@ class Program:
     steps: Steps
     waiting: Rows
     awaited: Rows
+    turn: Mask
     anchors: Ints
     pushed: Rows
     arming: Numbers
@@ -89,7 +90,7 @@ class _Encoder:
         waiting, awaited = program.waiting, program.awaited
         distance = number[waiting] - number[awaited]
         other_sequence = program.steps.sequence[waiting] != program.steps.sequence[awaited]
-        waits = pack(number[waiting], ((distance << 1) ^ (distance >> 31)) << 1 | other_sequence)
+        waits = pack(number[waiting], ((distance << 1) ^ (distance >> 31)) << 2 | program.turn << 1 | other_sequence)
         waits.sort()
         self._waiting, self._wait = (waits >> 32).astype(np.int32), waits.astype(np.int32)
         self._consumers = np.bincount(number[awaited], minlength=len(order)).astype(np.int32)

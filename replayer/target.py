@@ -49,7 +49,6 @@ class Job:
     results: Path
     route: Route | None = None
     host_run: str | None = None
-    key: bytes = b""
 
 
 class Target(Protocol):
@@ -79,6 +78,3 @@ class Target(Protocol):
         It may add TARGET_FACTS: keys for run.json, where `notes` and `faults` (each fails the run) are lists of text.
         False means that the run goes on detached, and `tracemix collect` finishes it.
         """
-
-    def stop(self) -> None:
-        """End a running `execute` early, from any thread."""

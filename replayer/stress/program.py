@@ -10,11 +10,10 @@ from tracemix.remote_host.script import Script
 from tracemix.remote_host.tag import TAG_BYTES
 from tracemix.replayer import ordering
 from tracemix.replayer.connections import CONNECT, RECEIVE, SEND, connections_of
-from tracemix.replayer.dummy_files import STORAGES, dummy_files
+from tracemix.replayer.dummy_files import dummy_files
 from tracemix.replayer.groups import NONE, Numbers, Rows, dense, inverse, pack, rows_of, stable_order, sum_through
-from tracemix.replayer.host_script import Traffic, datagrams, host_script
+from tracemix.replayer.host_script import Traffic, datagrams, host_script, traffic_of
 from tracemix.replayer.workload import Work, timeline, work_of
-from tracemix.traces.labels import resource_classes
 from tracemix.traces.table import KINDS, WORK_KINDS, Ints, Mask, Trace
 
 MOST_ACTIONS = 4_000_000
@@ -47,9 +46,8 @@ def make_program(trace: Trace) -> Program:
     shared, _ = work_of(trace, times, _NO_PUSHES)
     work = replace(shared, resource=_own_resources(shared.sequence, shared.resource))
     strands = ordering.strands_of(work, trace.codes("thread"))
-    found = connections_of(work.kind, work.resource)
-    udp = np.asarray(resource_classes(trace) == "udp")[shared.resource[found.rows[found.first]]]
-    traffic = Traffic(work, found, udp, trace.ints("amount")[found.rows])
+    traffic = traffic_of(trace, work)
+    found, udp = traffic.found, traffic.udp
     waiting, awaited = _waits(work, strands, traffic)
     files, padding = dummy_files(trace, shared), traffic.padding()
 
@@ -80,10 +78,7 @@ def make_program(trace: Trace) -> Program:
         "udp": udp.astype(np.uint8),
         "connects": (~leases[opening]).astype(np.uint8),
         "connection_rows": np.bincount(found.number).astype(np.int32),
-        "file_storage": files.storage.astype(np.uint8),
-        "file_size": files.size,
-        "file_open": files.open_before,
-        "file_space": np.array([files.disk_bytes.get(name, 0) for name in STORAGES], np.int64),
+        **files.entries(),
     }
     script = None
     if len(udp):

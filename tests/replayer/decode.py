@@ -18,6 +18,7 @@ class Step:
     extra: int
     consumers: int
     anchor: int
+    turns: set  # the rows among its waits that are only for a turn
 
 
 def _numbers(code):
@@ -40,15 +41,17 @@ def decode(plan):
             previous = None
             for step in range(*entries["strand_step"][strand : strand + 2]):
                 head = next(numbers)
-                waits = {}
+                waits, turns = {}, set()
                 for wait in [next(numbers) for _ in range(next(numbers) if head & WAITS else 0)]:
-                    waits[rows[step - ((wait >> 2) ^ -(wait >> 1 & 1))]] = bool(wait & 1)
+                    awaited = rows[step - ((wait >> 3) ^ -(wait >> 2 & 1))]
+                    waits[awaited] = bool(wait & 1)
+                    turns |= {awaited} if wait & 2 else set()
                 body = [next(numbers) for _ in range(4)]
                 consumers = next(numbers) if head & AWAITED else 0
                 if head & ARMS:
                     next(numbers)
                 steps.append(
-                    Step(rows[step], head & 15, bool(head & ABSOLUTE), waits, previous, *body, consumers, anchor)
+                    Step(rows[step], head & 15, bool(head & ABSOLUTE), waits, previous, *body, consumers, anchor, turns)
                 )
                 previous = rows[step]
     return sorted((step for step in steps if step.row >= 0), key=lambda step: (step.row, step.operation))

@@ -86,21 +86,37 @@ final class Agenda {
     /** Lets go of all that waited for the strand's current step. */
     void stepEnded(Strand strand, long end) {
         if (strand.consumers > 0) {
-            Strand waiting = signals.ended(strand.step, strand.consumers, end);
-            while (waiting != null) {
-                Strand next = waiting.next;
-                defer(waiting);
-                waiting = next;
-            }
+            deferAll(signals.ended(strand.step, strand.consumers, end));
         }
         if (strand.armedSequence >= 0) {
             activate(strand.armedSequence);
         }
     }
 
+    /** A thread that waits for the network holds nothing, so those that wait for their turn after it go first. */
+    void beginReceiving(Strand strand) {
+        signals.beginReceiving(strand);
+        for (Strand waiting = signals.behind(strand); waiting != null; waiting = signals.behind(strand)) {
+            deferAll(waiting);
+        }
+    }
+
+    void endReceiving(Strand strand) {
+        signals.endReceiving(strand);
+    }
+
     void strandEnded(Strand strand) {
         strandsLeft--;
         recycle(strand);
+    }
+
+    private void deferAll(Strand first) {
+        Strand waiting = first;
+        while (waiting != null) {
+            Strand next = waiting.next;
+            defer(waiting);
+            waiting = next;
+        }
     }
 
     private long nextAnchor() {

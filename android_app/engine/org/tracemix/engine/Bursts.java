@@ -31,11 +31,13 @@ final class Bursts {
         stopped = true;
     }
 
-    /** Notes CPU time that the engine spent on itself. */
-    void overhead(long ns) {
-        if (owed.get() < MOST_OWED_NS) {
-            owed.addAndGet(ns);
+    /** Notes CPU time that the engine spent on itself, and returns how much of it later bursts will make up. */
+    long overhead(long ns) {
+        if (owed.get() >= MOST_OWED_NS) {
+            return 0;
         }
+        owed.addAndGet(ns);
+        return ns;
     }
 
     /** The part of a burst that the engine's overhead has already done. */
@@ -49,6 +51,9 @@ final class Bursts {
     long run(long ns) {
         if (fixedTime) {
             return runFor(ns);
+        }
+        if (ns == 0) {
+            return 0;
         }
         if (ns < MEASURED_FROM_NS) {
             long start = platform.clock().now();

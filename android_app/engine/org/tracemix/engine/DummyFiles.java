@@ -15,9 +15,14 @@ final class DummyFiles {
     private static final String[] STORAGES = {"data", "external", "system"};
     /** Android 8 allows a process 1,024 descriptors. */
     private static final int MOST_OPEN = 400;
+    private static final int BATCHES = 100;
+    private static final int CALLS_A_BATCH = 20;
     private static final StandardOpenOption[] MODE = {
         StandardOpenOption.READ, StandardOpenOption.WRITE, StandardOpenOption.CREATE
     };
+
+    /** What a read or write costs the engine beside the system's work: the time of a read that finds nothing. */
+    long callNs;
 
     private final Platform platform;
     private final String prefix;
@@ -64,10 +69,23 @@ final class DummyFiles {
         }
         if (sizes.length > 0 && !stopped) {
             spare = fill(sparePath(), Payload.CHUNK, payload);
+            callNs = timeEmptyRead(payload);
         }
         for (int i = 0; i < Math.min(openAtStart.length, MOST_OPEN) && !stopped; i++) {
             open(openAtStart[i]);
         }
+    }
+
+    private long timeEmptyRead(Payload payload) throws IOException {
+        long least = Long.MAX_VALUE;
+        for (int batch = 0; batch < BATCHES; batch++) {
+            long start = platform.clock().now();
+            for (int i = 0; i < CALLS_A_BATCH; i++) {
+                spare.read(payload.toRead(1), Payload.CHUNK);
+            }
+            least = Math.min(least, platform.clock().now() - start);
+        }
+        return least / CALLS_A_BATCH;
     }
 
     private File folder(int kind) throws IOException {

@@ -11,7 +11,7 @@ import java.util.Map;
 
 /** A plan file in memory: settings and named arrays, as replayer/plan_file.py writes them. */
 public final class Plan {
-    public static final int VERSION = 1;
+    public static final int VERSION = 2;
     private static final int MAGIC = 0x544d5850;
 
     private final Map<String, Object> entries;

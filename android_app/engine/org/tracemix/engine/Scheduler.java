@@ -126,17 +126,25 @@ final class Scheduler {
         }
     }
 
-    /** The caller is about to wait for the network, for so long that the device may suspend. */
-    synchronized void beginListening(long deadline) {
-        busy--;
-        listening++;
-        lastListenerDeadline = Math.max(lastListenerDeadline, deadline);
-        restIfIdle();
+    /** The strand is about to wait for the network, perhaps for so long that the device may suspend. */
+    synchronized void beginReceiving(Strand strand, boolean maySuspend, long deadline) {
+        agenda.beginReceiving(strand);
+        coverNextTime();
+        if (maySuspend) {
+            busy--;
+            listening++;
+            lastListenerDeadline = Math.max(lastListenerDeadline, deadline);
+            restIfIdle();
+        }
     }
 
     synchronized void endListening() {
         listening--;
         beginWork();
+    }
+
+    synchronized void endReceiving(Strand strand) {
+        agenda.endReceiving(strand);
     }
 
     /** A state that keeps the device awake by itself has begun (+1) or is about to end (-1). */

@@ -1,15 +1,21 @@
 package org.tracemix.engine;
 
+import java.util.ArrayList;
+
 /** The ends of steps that other strands wait for. Each is kept only until all of those have seen it. */
 final class Signals {
     private static final int BUCKETS = 1 << 16;
     private static final int POOLED = 4096;
 
     private final Signal[] buckets = new Signal[BUCKETS];
+    private final ArrayList<Strand> receiving = new ArrayList<>(POOLED);
+    private final ArrayList<Strand> awaitingTurn = new ArrayList<>(POOLED);
     private Signal free;
 
     private static final class Signal {
         int step;
+        boolean ended;
+        /** Below zero before the end, by the waits that were given up. */
         int consumersLeft;
         long end;
         Strand waiting;
@@ -26,12 +32,16 @@ final class Signals {
     boolean pass(Strand strand) {
         while (strand.waitsLeft > 0) {
             Signal signal = find(strand.awaitedStep());
-            if (signal.consumersLeft == 0) {
+            Strand receiver = signal.ended || !strand.awaitsTurn() ? null : receiverOf(signal.step);
+            if (!signal.ended && receiver == null) {
                 strand.next = signal.waiting;
                 signal.waiting = strand;
+                if (strand.awaitsTurn()) {
+                    awaitingTurn.add(strand);
+                }
                 return false;
             }
-            strand.awaitedEnded(signal.end);
+            strand.awaitedEnded(signal.ended ? signal.end : receiver.due);
             if (--signal.consumersLeft == 0) {
                 remove(signal);
             }
@@ -42,10 +52,50 @@ final class Signals {
     /** Notes a step's end, and returns the list of strands that were waiting for it. */
     Strand ended(int step, int consumers, long end) {
         Signal signal = find(step);
-        signal.consumersLeft = consumers;
+        signal.ended = true;
         signal.end = end;
+        signal.consumersLeft += consumers;
+        if (signal.consumersLeft == 0) {
+            remove(signal);
+        }
+        return release(signal);
+    }
+
+    void beginReceiving(Strand strand) {
+        receiving.add(strand);
+    }
+
+    void endReceiving(Strand strand) {
+        receiving.remove(strand);
+    }
+
+    /** A list of strands of which at least one waits for its turn after {@code receiver}, or null. */
+    Strand behind(Strand receiver) {
+        for (int i = 0; i < awaitingTurn.size(); i++) {
+            if (receiver.hasYet(awaitingTurn.get(i).awaitedStep())) {
+                return release(find(awaitingTurn.get(i).awaitedStep()));
+            }
+        }
+        return null;
+    }
+
+    private Strand receiverOf(int step) {
+        for (int i = 0; i < receiving.size(); i++) {
+            if (receiving.get(i).hasYet(step)) {
+                return receiving.get(i);
+            }
+        }
+        return null;
+    }
+
+    private Strand release(Signal signal) {
         Strand waiting = signal.waiting;
         signal.waiting = null;
+        for (Strand strand = waiting; strand != null; strand = strand.next) {
+            if (strand.awaitsTurn()) {
+                awaitingTurn.remove(strand);
+            }
+        }
         return waiting;
     }
 
@@ -59,6 +109,7 @@ final class Signals {
             signal = free == null ? new Signal() : free;
             free = signal.next;
             signal.step = step;
+            signal.ended = false;
             signal.next = buckets[bucket];
             buckets[bucket] = signal;
         }

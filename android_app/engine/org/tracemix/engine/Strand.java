@@ -61,10 +61,18 @@ final class Strand implements Comparable<Strand> {
 
     /** The number of the step that the current one waits for next. */
     int awaitedStep() {
-        int start = position;
-        long zigzag = number() >>> 1;
-        position = start;
+        long zigzag = peek() >>> 2;
         return step - (int) ((zigzag >>> 1) ^ -(zigzag & 1));
+    }
+
+    /** Whether that wait is only for a turn, as replayer/turns.py finds. */
+    boolean awaitsTurn() {
+        return (peek() & 2) != 0;
+    }
+
+    /** Whether the step with this number is the current one or follows it. */
+    boolean hasYet(int number) {
+        return number >= step && number <= lastStep;
     }
 
     void awaitedEnded(long end) {
@@ -110,6 +118,13 @@ final class Strand implements Comparable<Strand> {
     public int compareTo(Strand other) {
         int order = Long.compare(startAt(), other.startAt());
         return order != 0 ? order : Integer.compare(step, other.step);
+    }
+
+    private long peek() {
+        int start = position;
+        long value = number();
+        position = start;
+        return value;
     }
 
     private long number() {

@@ -17,7 +17,7 @@ final class Worker implements Runnable {
     private final Clock clock;
     private final Payload payload = new Payload();
 
-    /** Of the step being run: what the log gets, and what is added to the real duration for those that follow. */
+    /** Of the step being run: what the log gets, and what is added to its real duration: work done ahead, less overhead. */
     private long start;
     private long amount;
     private int status;
@@ -89,12 +89,16 @@ final class Worker implements Runnable {
         int op = strand.op();
         boolean absolute = strand.has(Op.ABSOLUTE);
         long lateness = (absolute ? start : began) - strand.due;
-        replay.log.add(strand.step, op, status, start - replay.zero, finished - start + credit, lateness, amount);
+        if (op == Op.CPU && finished - began < MOST_STEP_OVERHEAD_NS) {
+            credit -= replay.bursts.overhead(Math.max(0, finished - began + credit - amount));
+        }
+        long duration = Math.max(0, finished - start + credit);
+        replay.log.add(strand.step, op, status, start - replay.zero, duration, lateness, amount);
         replay.heldUp(strand.heldUp);
         if (status == ActionLog.FAILED) {
             return strand.due + (op == Op.RECEIVE && !absolute ? strand.extra : 0);
         }
-        return op == Op.PUSH ? finished : Math.max(strand.due, strand.gate) + finished - began + credit;
+        return op == Op.PUSH ? finished : Math.max(strand.due, strand.gate) + Math.max(0, finished - began + credit);
     }
 
     private void perform(Strand strand, long began) {
@@ -132,6 +136,7 @@ final class Worker implements Runnable {
             case Op.READ:
             case Op.WRITE:
                 amount = replay.files.use(strand.op(), resource, strand.extra, strand.amount, payload);
+                credit = -replay.bursts.overhead(replay.files.callNs);
                 break;
             case Op.CLOSE:
                 replay.files.close(resource);
@@ -179,12 +184,10 @@ final class Worker implements Runnable {
         Connection connection = replay.connections.get(strand.resource);
         connection.ask(strand.amount);
         boolean maySuspend = expected - began > WakePolicy.NEAR;
-        if (maySuspend) {
-            replay.scheduler.beginListening(limit);
-        }
+        replay.scheduler.beginReceiving(strand, maySuspend, limit);
         try {
             try {
-                connection.awaitFirst(strand.amount, limit, payload);
+                awaitFirst(strand, connection, limit);
             } finally {
                 if (maySuspend) {
                     replay.scheduler.endListening();
@@ -195,6 +198,18 @@ final class Worker implements Runnable {
             replay.patience.heard();
         } finally {
             amount = connection.got;
+            replay.scheduler.endReceiving(strand);
         }
+    }
+
+    /** A recorded wait for data includes its program's waking up, so the engine's own is overhead. */
+    private void awaitFirst(Strand strand, Connection connection, long limit) throws IOException {
+        if (strand.extra == 0) {
+            connection.awaitFirst(strand.amount, limit, payload);
+            return;
+        }
+        long before = replay.platform.threadCpuNs();
+        connection.awaitFirst(strand.amount, limit, payload);
+        credit = -replay.bursts.overhead(Math.min(replay.platform.threadCpuNs() - before, MOST_STEP_OVERHEAD_NS));
     }
 }
