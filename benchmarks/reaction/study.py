@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.harness import TRACEMIX, measure
+from benchmarks.harness import TRACEMIX, Cost, measure
 from benchmarks.reaction.lab import DELAYED, DIRECT, HOST_PORT, running
 from benchmarks.reaction.programs import Program
 
@@ -58,9 +58,9 @@ def record(program: Program, site: Path, trace: Path) -> None:
         measure(command, cwd=folder, stderr=subprocess.DEVNULL)
 
 
-def real_s(program: Program, site: Path, system: System) -> float:
+def real(program: Program, site: Path, system: System) -> Cost:
     with _under(system, site) as (prefix, folder):
-        return measure([*prefix, *program(system.server)], cwd=folder, stderr=subprocess.DEVNULL).seconds
+        return measure([*prefix, *program(system.server)], cwd=folder, stderr=subprocess.DEVNULL)
 
 
 def replayed_s(trace: Path, site: Path, system: System, timing: str) -> float:
