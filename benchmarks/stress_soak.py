@@ -8,7 +8,7 @@ import time
 
 import psutil
 
-from benchmarks.harness import report
+from benchmarks.harness import RESULTS, report
 from benchmarks.stress_runs import stress, worst_miss_percent
 from tests.stress.support import exchange
 
@@ -44,9 +44,11 @@ def main() -> None:
     for i, row in enumerate(rows):
         part = periods[i * span : (i + 1) * span]
         load = {"sent /s": part["sent"].mean(), "worst second %": worst_miss_percent(part)}
+        load["seconds over 1% off"] = int(((part["sent"] - rate).abs() > rate / 100).sum())
         delay = {"failed": int(part["failed"].sum()), "mean ms": part["ok_mean_ms"].mean()}
         rows[i] = {"until s": (i + 1) * span, "target /s": rate, **load, **delay, **row}
     report("stress_soak", rows)
+    periods.to_csv(RESULTS / "stress_soak_periods.csv", index=False)
 
 
 if __name__ == "__main__":
