@@ -50,7 +50,7 @@ def side_of_run(run: Run, name: str, columns: Sequence[str] | None = COLUMNS_USE
         raise UserError(f"{run.folder} is a stress run, which logs no single actions", "See its own report.html.")
     if run.summary.get("status") == "running":
         raise UserError(
-            f"The run {run.folder} has not ended: it is still going on, or it was killed",
+            f"The run in {run.folder}/ has not ended: it is still going on, or it was killed",
             "Wait, or finish it: `tracemix collect RUN` if it was killed, `tracemix collect` if it was unplugged.",
         )
     trace = read_trace(run.folder / (OBSERVED if observed else REPLAYED), columns)

@@ -11,6 +11,7 @@ from tracemix.analysis.energy.result import MAX_ERROR, Energy, NoFigure, Steps, 
 from tracemix.analysis.energy.runs import pulses_of
 from tracemix.analysis.wording import format_seconds
 from tracemix.traces.power import PowerSeries
+from tracemix.traces.units import counted
 
 _GAP_INTERVALS = 5
 _SHORTEST_GAP_S = 0.1
@@ -155,7 +156,7 @@ def _gaps(series: PowerSeries, start_s: float, end_s: float, max_gap_s: float | 
     lengths = t_s[at + 1] - t_s[at]
     missing_s = float((t_s[at + 1].clip(max=end_s) - t_s[at].clip(min=start_s)).sum())
     found = (
-        f"The log has {len(at):,} gap{'s' * (len(at) > 1)} of {format_seconds(missing_s)} in all; the longest is "
+        f"The log has {counted(len(at), 'gap')} of {format_seconds(missing_s)} in all; the longest is "
         f"{format_seconds(lengths.max())} at {t_s[at[lengths.argmax()]]:.3f} s"
     )
     if missing_s > _MOST_BRIDGED * (end_s - start_s) and lengths.max() > (max_gap_s or 0):

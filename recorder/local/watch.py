@@ -40,7 +40,15 @@ def end_orphans(members: Mapping[int, float], shared: SharedLog) -> None:
         for process in found:
             with suppress(psutil.Error):
                 process.send_signal(signal.Signals[name])
-        found = set(psutil.wait_procs(found, seconds)[1])
+        deadline = time.monotonic() + seconds
+        while any(map(_is_alive, found)) and time.monotonic() < deadline:
+            time.sleep(LOOK_EVERY_S)
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 class Watch:

@@ -142,7 +142,7 @@ def test_pages_that_need_only_this_computer(name, follow):
     short_cocktail("app.parquet")
     shutil.copytree(ROOT / "docs", "docs")
     others = {"scripts/": for_contributors, "python -m": for_contributors}
-    printed = follow(name, {"--duration 10s": "--duration 1s", '"5s"': '"1s"'}, others)
+    printed = follow(name, {"--duration 10s": "--duration 200ms", '"5s"': '"200ms"'}, others)
     assert printed or tracemix.read_run("run").ok
 
 
@@ -196,6 +196,8 @@ def test_importing(follow, scene, need):
 
 def test_profiles(follow, scene):
     inputs.recordings()
+    began_ms, *state = scene.accounts.records[0]
+    scene.accounts.records[0] = (began_ms - 5000, *state)  # a history of under a second counts as empty
     Path("day.yaml").write_text(blocks("profiles", "yaml")[0][1])
     follow("profiles")
     assert Path("again.parquet").read_bytes() == Path("day.parquet").read_bytes()
@@ -250,3 +252,4 @@ def test_stress(follow, phone, tmp_path, request):
         name: len(run.summary["devices"]) for name, run in runs.items() if run.ok and run.summary["totals"]["ok"]
     }
     assert devices == {"run": 1, "heavier": 1, "steady": 1, "limit": 1, "both": 2, "spread": 2}
+    assert [name for name, run in runs.items() if run.summary["live_link"]] == ["heavier"]

@@ -60,7 +60,7 @@ class Meter:
 
 def whole_run(run: Run) -> Window:
     if not run.summary.get("duration_s"):
-        raise UserError(f"The run {run.folder} has no length, so it never began or ended", "Replay it again.")
+        raise UserError(f"The run in {run.folder}/ has no length, so it never began or ended", "Replay it again.")
     return Window(0.0, float(run.summary["duration_s"]))
 
 
@@ -99,7 +99,7 @@ def meters_of(run: Run, meter: Meter) -> list[str]:
     }
     if not any(present.values()):
         raise NoFigure(
-            f"The run {run.folder} has no readings of a battery or of power rails",
+            f"The run in {run.folder}/ has no readings of a battery or of power rails",
             "Give an outside meter's log with --log, or a power_profile.xml with --power-profile for an estimate.",
         )
     return [kind for kind, there in present.items() if there]

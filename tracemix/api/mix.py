@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.metadata import version
 from itertools import chain, count
@@ -17,7 +17,7 @@ from tracemix.mixer.model.format import episodes_of, foreground_share, is_model
 from tracemix.mixer.profile import App, Profile, overridden
 from tracemix.mixer.recipe import resolve
 from tracemix.traces.file import check_trace_output, is_parquet, read_trace, trace_hash, write_trace
-from tracemix.traces.library import locate
+from tracemix.traces.library import bundled, locate
 from tracemix.traces.outputs import PathLike
 from tracemix.traces.settings import check_settings, read_settings
 from tracemix.traces.table import Trace
@@ -112,8 +112,7 @@ def _mixed(profile: Profile, folder: Path, held: dict[str, Trace], output: PathL
     if output is not None:
         check_spares_inputs(output, list(traces.values()))
     cocktail = mix_traces(recipe, traces)
-    for note in cocktail.meta.notes:
-        log.info(note)
+    _log_notes(cocktail, traces.values())
     ingredients = [
         {"name": name, "sha256": hashes[str(app.trace)], "origin": traces[name].meta.origin}
         for name, (_, app) in recipe.apps.items()
@@ -124,6 +123,17 @@ def _mixed(profile: Profile, folder: Path, held: dict[str, Trace], output: PathL
         "mixed_by": f"tracemix {version('tracemix')}",
     }
     return cocktail.with_meta(origin="A cocktail mixed from a profile", details=details | cocktail.meta.details)
+
+
+def _log_notes(cocktail: Trace, ingredients: Iterable[Trace]) -> None:
+    """The library's notes are the same in every mix, so one line stands for them. The cocktail keeps them all."""
+    library = set(bundled().values())
+    known = tuple(note for trace in ingredients if trace.path in library for note in trace.meta.notes)
+    if known:
+        log.info("The library's traces are of programs on a Linux computer, not of phone apps.")
+    for note in cocktail.meta.notes:
+        if not note.endswith(known):
+            log.info(note)
 
 
 def _portable(profile: Profile, hashes: dict[str, str]) -> Profile:

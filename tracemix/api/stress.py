@@ -154,7 +154,10 @@ def _configuration(config: PathLike | Mapping[str, Any] | None, bar: Bar | None)
     if bar is not None:
         return search_config(load_config({} if config is None else config, _SEARCH_DEFAULTS), bar)
     if config is None:
-        raise UserError("A stress run needs a configuration", "Pass --config FILE.yaml, or search with --find-limit.")
+        raise UserError(
+            "A stress run needs a configuration",
+            "Pass --config FILE.yaml, with lines such as `duration: 30s` and `start: 2x`, or search with --find-limit.",
+        )
     return load_config(config)
 
 
