@@ -36,18 +36,17 @@ def are_turns(work: Work, strands: Strands, waiting: Rows, awaited: Rows) -> Mas
         (work.sequence[own] == work.sequence[other])
         & between_replies
         & unconcerned
-        & (apart | _are_equals(work, strands, own, other))
+        & (apart | _use_alike(work, strands, own, other))
     )
     return turns
 
 
-def _are_equals(work: Work, strands: Strands, own: Rows, other: Rows) -> Mask:
-    """Whether `own` is on a file that its thread also writes, or that the other's does not."""
-    if not len(own):
-        return np.zeros(0, bool)
-    writes = rows_of(work.is_kind("file_write"))
-    written = np.unique(pack(strands.strand[writes], work.resource[writes]))
-    own_writes, other_writes = (
-        np.isin(pack(strands.strand[rows], work.resource[rows]), written) for rows in (own, other)
-    )
-    return np.asarray(work.is_kind(*FILE_KINDS)[own] & (own_writes | ~other_writes))
+def _use_alike(work: Work, strands: Strands, own: Rows, other: Rows) -> Mask:
+    """Whether the two threads do the same to their file, so that neither relies on the other to open or write it."""
+    alike = work.is_kind(*FILE_KINDS)[own]
+    for kind in ("file_open", "file_write", "file_close", "file_delete") if len(own) else ():
+        rows = rows_of(work.is_kind(kind))
+        doers = np.unique(pack(strands.strand[rows], work.resource[rows]))
+        one, another = (np.isin(pack(strands.strand[at], work.resource[at]), doers) for at in (own, other))
+        alike &= one == another
+    return np.asarray(alike)

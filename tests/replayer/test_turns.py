@@ -43,7 +43,9 @@ def test_two_writers_with_replies_of_their_own_only_take_turns():
     assert not is_turn(fetchers(), timing="absolute")
 
 
-@pytest.mark.parametrize("reason", [{"b_works": False}, {"b_uses": "file_read"}, {"b_goes_on": False}])
+@pytest.mark.parametrize(
+    "reason", [{"b_works": False}, {"b_uses": "file_read"}, {"b_uses": "file_delete"}, {"b_goes_on": False}]
+)
 def test_a_thread_that_may_need_the_others_reply_keeps_waiting(reason):
     assert not is_turn(fetchers(**reason))
 

@@ -92,7 +92,8 @@ final class Worker implements Runnable {
         if (op == Op.CPU && finished - began < MOST_STEP_OVERHEAD_NS) {
             credit -= replay.bursts.overhead(Math.max(0, finished - began + credit - amount));
         }
-        long duration = Math.max(0, finished - start + credit);
+        // A receive's overhead lies before its start, which is the arrival.
+        long duration = Math.max(0, finished - start + (start == began ? credit : 0));
         replay.log.add(strand.step, op, status, start - replay.zero, duration, lateness, amount);
         replay.heldUp(strand.heldUp);
         if (status == ActionLog.FAILED) {
