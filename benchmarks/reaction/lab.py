@@ -57,10 +57,8 @@ def far_side(site: Path) -> Iterator[None]:
         far = stack.enter_context(running(["unshare", "-n", "cat"])).pid
         inside = ["nsenter", f"--net=/proc/{far}/ns/net"]
         _ip("tuntap add near1 mode tap", "tuntap add far1 mode tap")
-        hub = site.with_name("hub")
-        stack.enter_context(running(["vde_switch", "--hub", "--tap", "far1", "--sock", hub]))
-        time.sleep(0.5)
-        stack.enter_context(running(["wirefilter", "-v", f"{hub}:tap://near1", "-d", DELAY_MS]))
+        delay_line = Path(__file__).with_name("delay_line.py")
+        stack.enter_context(running([sys.executable, "-P", delay_line, "near1", "far1", DELAY_MS]))
         time.sleep(0.5)
         _ip(f"link add near0 type veth peer name far0 netns {far}", f"link set far1 netns {far}")
         for number, address in enumerate((DIRECT, DELAYED)):
