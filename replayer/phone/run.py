@@ -15,7 +15,7 @@ from tracemix.device.phone import Phone
 from tracemix.replayer.phone.app import AppJob, Status
 from tracemix.replayer.phone.facts import APP_REPORT, facts_of
 from tracemix.replayer.target import ENGINE_RESULT, TARGET_FACTS
-from tracemix.traces.outputs import write_json
+from tracemix.traces.outputs import FOLDER_MARK, write_json
 
 log = logging.getLogger("tracemix")
 
@@ -45,7 +45,7 @@ class PhoneRun:
     def keep_folder(self, results: Path) -> None:
         """Copy what is needed to finish the run, in case its folder is moved or replaced meanwhile."""
         (results / _MARK).write_text(self.on_phone.id)
-        shutil.copytree(results.parent, self.job.folder / "run")
+        shutil.copytree(results.parent, self.job.folder / "run", ignore=shutil.ignore_patterns(FOLDER_MARK))
 
     def is_kept_in(self, results: Path) -> bool:
         return (results / _MARK).exists() and (results / _MARK).read_text() == self.on_phone.id

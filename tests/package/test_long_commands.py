@@ -17,6 +17,7 @@ from tests.experiments.support import on_computer, runs_of, switch
 from tests.package import faults
 from tests.phone.support import TCP, WORK
 from tests.replayer.test_faults import Command
+from tests.stress.support import exchange
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="signals, mounts and recording need Linux"),
@@ -129,6 +130,17 @@ def test_a_replay_that_is_killed_midway_is_collected_as_partial(tmp_path, cli):
     (run,) = cli("collect", command.run, "--json").json["collected"]
     command.assert_nothing_left()
     assert (run["status"], run["totals"]["file_write"]["amount"]) == ("failed", 10)
+
+
+def test_collecting_a_finished_stress_run_keeps_what_was_fetched_later(tmp_path, cli):
+    run = tracemix.stress(
+        exchange(), {"duration": "100ms", "start": 10}, tmp_path / "run", device="local", report=False
+    )
+    late = run.folder / "device-1/results/periods.jsonl"
+    late.parent.mkdir(parents=True)
+    late.write_text("{}")
+    assert cli("collect", run.folder).code == 0
+    assert late.read_text() == "{}"
 
 
 def test_a_killed_recording_is_written_and_its_processes_are_ended():

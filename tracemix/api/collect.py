@@ -20,6 +20,7 @@ from tracemix.replayer.phone.app import Status
 from tracemix.replayer.phone.run import PhoneRun
 from tracemix.replayer.results import STEP_ROWS
 from tracemix.traces.outputs import PathLike, output_folder, releasing, take_over
+from tracemix.traces.run import SUMMARY, read_run
 from tracemix.traces.units import format_duration
 
 log = logging.getLogger("tracemix")
@@ -88,7 +89,9 @@ def _fetch_run(run: PhoneRun, status: Status, folder: Path) -> dict[str, Any]:
         keep_host_report(HostClient(**host), run.job.details["host_run"], folder / RESULTS)
     run.close()
     if not (folder / RESULTS / STEP_ROWS).exists():
-        raise RunError("This phone's part of a stress run is fetched", f"Finish it: tracemix collect {folder.parent}")
+        if (folder.parent / SUMMARY).exists() and read_run(folder.parent).summary["status"] == "running":
+            raise RunError("This phone's part of the run is fetched", f"Finish it: tracemix collect {folder.parent}")
+        raise RunError("A stress run needs its live link to the end", f"The engine's files are in {folder / RESULTS}.")
     return {"output": str(folder), **finish_run(folder).summary}
 
 

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from tracemix.api.replay import collectable, finish_run, with_report
 from tracemix.api.stress import finish_stress, with_stress_report
-from tracemix.api.stress_folder import RunFolder
 from tracemix.api.targets import RESULTS
 from tracemix.errors import UserError
 from tracemix.replayer.target import ENGINE_RESULT
@@ -25,10 +24,7 @@ def finish_left(folder: Path) -> Run:
 
 
 def _stress(run: Run) -> Run:
-    if run.summary["status"] == "running":
-        run = finish_stress(run)
-    RunFolder(run.folder).tidy()
-    return with_stress_report(run)
+    return with_stress_report(finish_stress(run) if run.summary["status"] == "running" else run)
 
 
 def _replay(run: Run) -> Run:

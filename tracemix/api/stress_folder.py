@@ -55,6 +55,6 @@ class RunFolder:
         return own if own.exists() else own.with_name(_REPORTED)
 
     def tidy(self) -> None:
-        for device in self.path.glob("device-*"):
+        for device in self.path.glob("device-[0-9]*"):
             shutil.rmtree(device)
         (self.path / WORKLOAD).unlink(missing_ok=True)
