@@ -2,6 +2,7 @@
 
 import argparse
 import tempfile
+from functools import partial
 from pathlib import Path
 from statistics import mean, median
 
@@ -20,13 +21,10 @@ MOST_REPLAYS = 3
 def study(name: str, program: Program, site: Path, repeats: int, calm: Calm) -> list[dict]:
     trace = site.with_name("trace.parquet")
     real(program, site, UNCHANGED)
-    calm.throughout(lambda: record(program, site, trace))
+    calm.run(partial(record, program, site, trace), tries=10)
     rows = []
     for change, system in {"none": UNCHANGED, **CHANGES}.items():
-        costs = []
-        for _ in range(repeats):
-            calm.wait()
-            costs.append(real(program, site, system))
+        costs = [calm.run(partial(real, program, site, system)) for _ in range(repeats)]
         seconds = [cost.seconds for cost in costs]
         row = {"program": name, "change": change, "real s": median(seconds)}
         row["spread %"] = 100 * (max(seconds) - min(seconds)) / row["real s"]
