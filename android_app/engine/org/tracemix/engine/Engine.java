@@ -129,9 +129,9 @@ public final class Engine {
         try {
             tell("started " + (zero - clock.now()));
             long cpuBefore = platform.processCpuNs();
-            load.run(zero);
+            long end = load.run(zero);
             ended = true;
-            result.put("end_ns", clock.now());
+            result.put("end_ns", end);
             result.put("cpu_ns", platform.processCpuNs() - cpuBefore);
         } finally {
             platform.ended();

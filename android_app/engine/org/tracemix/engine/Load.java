@@ -14,8 +14,8 @@ interface Load {
     /** Chooses time zero, which should lie at least this far ahead. */
     long agreeZero(long leadNs);
 
-    /** Runs from {@code zero}, which lies a little ahead, to the end. */
-    void run(long zero) throws IOException;
+    /** Runs from {@code zero}, which lies a little ahead, to the end, and returns when that was. */
+    long run(long zero) throws IOException;
 
     /** Adds to result.json and releases everything. It is called whatever failed before. */
     void finish(Map<String, Object> result) throws IOException;

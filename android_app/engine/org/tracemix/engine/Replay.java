@@ -86,7 +86,7 @@ final class Replay implements Load {
     }
 
     @Override
-    public void run(long timeZero) throws IOException {
+    public long run(long timeZero) throws IOException {
         Clock clock = platform.clock();
         zero = timeZero;
         wake.start(zero);
@@ -106,6 +106,7 @@ final class Replay implements Load {
         if (crash != null) {
             throw new IOException("the engine crashed: " + crash, crash);
         }
+        return scheduler.overSince();
     }
 
     @Override

@@ -17,6 +17,7 @@ final class Scheduler {
     private final ArrayList<Worker> all = new ArrayList<>(MOST_WORKERS);
     private boolean started;
     private volatile boolean over;
+    private long overSince;
     private Thread owner;
     /** Workers that keep the device awake, and those that wait long for the network. */
     private int busy;
@@ -49,7 +50,13 @@ final class Scheduler {
         return over;
     }
 
+    /** The workers wind up after this, which is no part of the run. */
+    synchronized long overSince() {
+        return overSince;
+    }
+
     synchronized void stop() {
+        overSince = over ? overSince : clock.now();
         over = true;
         for (int i = 0; i < all.size(); i++) {
             clock.unpark(all.get(i).thread);

@@ -99,9 +99,9 @@ final class Stress implements Load {
     }
 
     @Override
-    public void run(long zero) throws IOException {
+    public long run(long zero) throws IOException {
         if (stopped) {
-            return;
+            return clock.now();
         }
         largestHeap = Runtime.getRuntime().totalMemory();
         crew.start(zero, plan.number("workers"));
@@ -119,6 +119,7 @@ final class Stress implements Load {
             stop();
             crew.join();
         }
+        return clock.now();
     }
 
     private void report(long zero) throws IOException {
