@@ -2,7 +2,6 @@
 
 import argparse
 import tempfile
-from functools import partial
 from pathlib import Path
 from statistics import mean, median
 
@@ -21,10 +20,13 @@ MOST_REPLAYS = 3
 def study(name: str, program: Program, site: Path, repeats: int, calm: Calm) -> list[dict]:
     trace = site.with_name("trace.parquet")
     real(program, site, UNCHANGED)
-    calm.run(partial(record, program, site, trace), tries=10)
+    calm.throughout(lambda: record(program, site, trace))
     rows = []
     for change, system in {"none": UNCHANGED, **CHANGES}.items():
-        costs = [calm.run(partial(real, program, site, system)) for _ in range(repeats)]
+        costs = []
+        for _ in range(repeats):
+            calm.wait()
+            costs.append(real(program, site, system))
         seconds = [cost.seconds for cost in costs]
         row = {"program": name, "change": change, "real s": median(seconds)}
         row["spread %"] = 100 * (max(seconds) - min(seconds)) / row["real s"]

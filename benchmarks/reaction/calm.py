@@ -1,44 +1,40 @@
 """Tells when the machine is at its usual speed. On a shared cache, other tenants can slow a program by half."""
 
 import lzma
-import os
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
 
 TOLERANCE = 1.06
-PATIENCE_S = 4
-TRIES = 3
-
-Result = TypeVar("Result")
+PATIENCE_S = 8
+TRIES = 5
 
 
 class Calm:
-    """Times two jobs that share a core and depend on its cache, and compares with the fastest tenth of all times."""
+    """Times a fixed job that depends on the cache, and compares with the fastest tenth of all its times."""
 
     def __init__(self, site: Path) -> None:
         self._text = b"".join(path.read_bytes() for path in sorted(site.glob("text/*")))[:1_200_000]
-        self._pool = ThreadPoolExecutor(2, initializer=os.sched_setaffinity, initargs=(0, {0}))
         self._times = [self._time() for _ in range(40)]
 
     def _time(self) -> float:
         start = time.perf_counter()
-        list(self._pool.map(lambda text: lzma.compress(text, preset=1), [self._text] * 2))
+        lzma.compress(self._text, preset=1)
         return time.perf_counter() - start
 
-    def _slowness(self) -> float:
+    def holds(self) -> bool:
         self._times.append(self._time())
-        return self._times[-1] / sorted(self._times)[len(self._times) // 10]
+        return self._times[-1] <= TOLERANCE * sorted(self._times)[len(self._times) // 10]
 
-    def run(self, job: Callable[[], Result], tries: int = TRIES) -> Result:
-        """The result of the first try that began and ended on a calm machine, or else of the last."""
-        for _ in range(tries):
-            deadline = time.monotonic() + PATIENCE_S
-            while (before := self._slowness()) > TOLERANCE and time.monotonic() < deadline:
-                pass
-            result = job()
-            if max(before, self._slowness()) <= TOLERANCE:
-                break
-        return result
+    def wait(self) -> None:
+        deadline = time.monotonic() + PATIENCE_S
+        while not self.holds() and time.monotonic() < deadline:
+            time.sleep(0.1)
+
+    def throughout(self, job: Callable[[], None]) -> None:
+        """Do `job` again if the machine was not calm when it ended."""
+        for _ in range(TRIES):
+            self.wait()
+            job()
+            if self.holds():
+                return
