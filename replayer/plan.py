@@ -18,7 +18,7 @@ from tracemix.replayer.log import RECORD
 from tracemix.replayer.states import StateSteps, state_steps
 from tracemix.replayer.steps import ABSOLUTE, MARK, PUSH, STATE_OFF, Program, Steps, encode
 from tracemix.replayer.target import Needs
-from tracemix.replayer.turns import are_turns
+from tracemix.replayer.turns import turns_among
 from tracemix.replayer.workload import Timeline, Timing, push_of_sequence, timeline, work_of
 from tracemix.traces.events import with_sequences
 from tracemix.traces.payload import as_payload
@@ -85,7 +85,9 @@ class _Builder:
         )
         self.waiting, self.awaited = ordering.distinct(waits, strands.strand)
         del endings
-        self.turns = are_turns(work, strands, self.waiting, self.awaited) & (times.timing == "anchored")
+        self.turns = self.waiting[:0]
+        if times.timing == "anchored":
+            self.turns = turns_among(work, strands, self.waiting, self.awaited)
         self.files: DummyFiles = dummy_files(trace, work)
         self.traffic, self.arming, self.padding = traffic, traffic.arming(pushes), traffic.padding()
         self.padding_bytes = int(self.padding.sum())
@@ -120,7 +122,7 @@ class _Builder:
             steps=Steps(**columns),
             waiting=np.concatenate([self.waiting, following + np.int32(len(work))]),
             awaited=np.concatenate([self.awaited, states.awaited[following].astype(np.int32)]),
-            turn=np.concatenate([self.turns, np.zeros(len(following), bool)]),
+            turns=self.turns,
             anchors=np.append(self.times.divided(self.times.anchor), self.end_mark_ns),
             pushed=work.sequence[self.pushes],
             arming=self.arming,

@@ -37,7 +37,8 @@ class Program:
     steps: Steps
     waiting: Rows
     awaited: Rows
-    turn: Mask
+    turns: Rows
+    """Which of the waits are only for a turn."""
     anchors: Ints
     pushed: Rows
     arming: Numbers
@@ -89,8 +90,9 @@ class _Encoder:
         number = inverse(order)
         waiting, awaited = program.waiting, program.awaited
         distance = number[waiting] - number[awaited]
-        other_sequence = program.steps.sequence[waiting] != program.steps.sequence[awaited]
-        waits = pack(number[waiting], ((distance << 1) ^ (distance >> 31)) << 2 | program.turn << 1 | other_sequence)
+        flags = (program.steps.sequence[waiting] != program.steps.sequence[awaited]).astype(np.int8)
+        flags[program.turns] |= 2
+        waits = pack(number[waiting], ((distance << 1) ^ (distance >> 31)) << 2 | flags)
         waits.sort()
         self._waiting, self._wait = (waits >> 32).astype(np.int32), waits.astype(np.int32)
         self._consumers = np.bincount(number[awaited], minlength=len(order)).astype(np.int32)

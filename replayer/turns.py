@@ -2,43 +2,35 @@
 
 import numpy as np
 
-from tracemix.replayer.groups import NONE, Numbers, Rows, pack, pick, rows_of
+from tracemix.replayer.groups import NONE, Rows, pack, rows_of
 from tracemix.replayer.ordering import Strands
 from tracemix.replayer.workload import Work
-from tracemix.traces.table import FILE_KINDS, Mask
+from tracemix.traces.table import FILE_KINDS, KIND_CODE, Mask
 
 
-def are_turns(work: Work, strands: Strands, waiting: Rows, awaited: Rows) -> Mask:
-    """Waits between threads that each work through replies of their own, where neither needs the other's reply.
+def turns_among(work: Work, strands: Strands, waiting: Rows, awaited: Rows) -> Rows:
+    """The waits between threads that each work through replies of their own, where neither needs the other's reply.
 
     The engine gives such a wait up while the awaited thread is in a receive, since it then holds nothing.
     """
-    turns = np.zeros(len(waiting), bool)
-    receives = rows_of(work.is_kind("net_recv"))
-    keys = np.sort(pack(strands.strand[receives], receives))
-
-    def receive(actions: Rows, step: int) -> Numbers:
-        """The receive on each action's strand that comes before it (-1) or from it on (0)."""
-        place = np.searchsorted(keys, pack(strands.strand[actions], actions)) + step
-        found = pick(keys, np.where(place < len(keys), place, NONE))
-        return np.where(found >> 32 == strands.strand[actions], found.astype(np.int32), NONE)
-
-    receiving = np.bincount(strands.strand[receives], minlength=int(strands.strand.max(initial=0)) + 1) > 0
-    waits = rows_of(receiving[strands.strand[waiting]] & receiving[strands.strand[awaited]])
+    receives, strand = rows_of(work.is_kind("net_recv")), strands.strand
+    first = np.full(int(strand.max(initial=0)) + 1, len(work), np.int32)
+    last = np.full(len(first), NONE, np.int32)
+    np.minimum.at(first, strand[receives], receives)
+    np.maximum.at(last, strand[receives], receives)
+    waits = rows_of(waiting <= last[strand[waiting]])
     own, other = waiting[waits], awaited[waits]
-    others_reply = receive(other, -1)
-    between_replies = (receive(own, -1) != NONE) & (receive(own, 0) != NONE) & (others_reply != NONE)
+    replied = (first[strand[own]] < own) & (first[strand[other]] < other)
+    waits = waits[replied & (work.sequence[own] == work.sequence[other])]
+
+    own, other = waiting[waits], awaited[waits]
+    keys = np.sort(pack(strand[receives], receives))
+    others_reply = keys[np.searchsorted(keys, pack(strand[other], other)) - 1].astype(np.int32)
     # A thread that was idle when the other's reply came may have been waiting for just that.
-    unconcerned = pick(work.end, strands.previous[own]) > pick(work.end, others_reply)
-    shared = work.resource[own] == work.resource[other]
-    apart = work.is_kind("cpu")[own] | ~shared
-    turns[waits] = (
-        (work.sequence[own] == work.sequence[other])
-        & between_replies
-        & unconcerned
-        & (apart | _use_alike(work, strands, own, other))
-    )
-    return turns
+    turn = work.end[strands.previous[own]] > work.end[others_reply]
+    shared = turn & (work.resource[own] == work.resource[other]) & (work.kind[own] != KIND_CODE["cpu"])
+    turn[shared] = _use_alike(work, strands, own[shared], other[shared])
+    return np.asarray(waits[turn])
 
 
 def _use_alike(work: Work, strands: Strands, own: Rows, other: Rows) -> Mask:
