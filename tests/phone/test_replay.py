@@ -81,7 +81,7 @@ def test_the_app_is_installed_once_and_upgraded_and_its_speed_is_kept(standin, c
 
 
 def test_tcp_arrives_whole_through_loss_and_delay(phone, tmp_path):
-    phone.wifi.delay(25)
+    phone.wifi.delay(26)  # the delay line can release a packet a fraction of a millisecond early
     phone.before("-a replay", lambda: phone.wifi.lose(3))
     rows = [row(0, "net_connect", "tcp/c1")]
     for at_ms in range(10, 100, 10):
