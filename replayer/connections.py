@@ -4,19 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tracemix.replayer.groups import (
-    NONE,
-    Numbers,
-    Rows,
-    among,
-    ends_group,
-    last_before,
-    pick,
-    rows_of,
-    stable_order,
-    starts_group,
-)
+from tracemix.replayer.groups import NONE, Numbers, Rows, among, ends_group, last_before, pick, rows_of, stable_order
 from tracemix.replayer.workload import Timeline
+from tracemix.traces.arrays import starts_group
 from tracemix.traces.table import ANCHORS, KIND_CODE, NET_KINDS, Mask, Trace
 
 CONNECT, SEND, RECEIVE, CLOSE = (KIND_CODE[kind] for kind in NET_KINDS)

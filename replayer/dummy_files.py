@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tracemix.replayer.groups import Numbers, Rows, ends_group, pack, rows_of, stable_order, starts_group, sum_through
+from tracemix.replayer.groups import Numbers, Rows, ends_group, pack, rows_of, stable_order, sum_through
 from tracemix.replayer.workload import Work
+from tracemix.traces.arrays import starts_group
 from tracemix.traces.labels import resource_classes
 from tracemix.traces.table import FILE_KINDS, KIND_CODE, Ints, Mask, Trace
 

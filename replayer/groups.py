@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tracemix.traces.arrays import starts_group as starts_group
+from tracemix.traces.arrays import starts_group
 from tracemix.traces.table import Ints, Mask
 
 Numbers = NDArray[np.signedinteger[Any]]

@@ -17,12 +17,12 @@ from tracemix.replayer.groups import (
     pick,
     rows_of,
     stable_order,
-    starts_group,
     sum_through,
     whole_groups,
 )
 from tracemix.replayer.ordering import Strands, Waits, barrier_waits
 from tracemix.replayer.workload import Timeline, Work
+from tracemix.traces.arrays import starts_group
 from tracemix.traces.labels import resource_classes
 from tracemix.traces.table import Ints, Mask, Trace
 

@@ -21,10 +21,10 @@ from tracemix.replayer.groups import (
     pick,
     rows_of,
     stable_order,
-    starts_group,
     whole_groups,
 )
 from tracemix.replayer.workload import Work
+from tracemix.traces.arrays import starts_group
 from tracemix.traces.table import FILE_KINDS, KIND_CODE, Ints, Mask
 
 # An action that ended this long before a thread woke, or a tenth of the thread's idle time, is taken as its waker.

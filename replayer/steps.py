@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tracemix.replayer.groups import NONE, Numbers, Rows, inverse, pack, rows_of, stable_order, starts_group
+from tracemix.replayer.groups import NONE, Numbers, Rows, inverse, pack, rows_of, stable_order
+from tracemix.traces.arrays import starts_group
 from tracemix.traces.table import WORK_KINDS, Ints, Mask
 
 # The operations below these are the kinds of work, by their codes.

@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from tracemix.replayer.groups import NONE, Numbers, Rows, among, dense, rows_of, starts_group
+from tracemix.replayer.groups import NONE, Numbers, Rows, among, dense, rows_of
+from tracemix.traces.arrays import starts_group
 from tracemix.traces.table import KIND_CODE, WORK_KINDS, Ints, Mask, Trace
 
 Timing = Literal["anchored", "absolute"]
