@@ -7,7 +7,7 @@ import numpy as np
 from tracemix.replayer.plan import make_plan
 from tracemix.traces.table import Meta, make_trace
 
-_ROUND = ("file_open", "cpu", "file_write", "cpu", "file_read", "cpu", "file_close", "alarm")
+_ROUND = ("file_open", "cpu", "file_write", "cpu", "file_read", "cpu", "file_close", "file_delete", "alarm")
 _ROUNDS = 300
 _STEP_NS = 10_000
 

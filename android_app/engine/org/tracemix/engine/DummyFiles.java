@@ -21,9 +21,6 @@ final class DummyFiles {
         StandardOpenOption.READ, StandardOpenOption.WRITE, StandardOpenOption.CREATE
     };
 
-    /** What a read or write costs the engine beside the system's work: the time of a read that finds nothing. */
-    long callNs;
-
     private final Platform platform;
     private final String prefix;
     private final byte[] storage;
@@ -69,14 +66,18 @@ final class DummyFiles {
         }
         if (sizes.length > 0 && !stopped) {
             spare = fill(sparePath(), Payload.CHUNK, payload);
-            callNs = timeEmptyRead(payload);
         }
         for (int i = 0; i < Math.min(openAtStart.length, MOST_OPEN) && !stopped; i++) {
             open(openAtStart[i]);
         }
     }
 
-    private long timeEmptyRead(Payload payload) throws IOException {
+    /** What a read or write costs the engine beside the system's work: the time of a read that finds nothing. */
+    long timeEmptyRead() throws IOException {
+        if (spare == null) {
+            return 0;
+        }
+        Payload payload = new Payload();
         long least = Long.MAX_VALUE;
         for (int batch = 0; batch < BATCHES; batch++) {
             long start = platform.clock().now();

@@ -21,6 +21,7 @@ final class Replay implements Load {
     final Failures failures = new Failures();
     ActionLog log;
     long zero;
+    long fileCallNs;
 
     private final Plan plan;
     private final File logFile;
@@ -54,6 +55,7 @@ final class Replay implements Load {
         }
         log = new ActionLog(logFile, agenda.steps());
         files.create();
+        fileCallNs = files.timeEmptyRead();
         for (long i = plan.number("workers"); i > 0; i--) {
             scheduler.addWorker();
         }

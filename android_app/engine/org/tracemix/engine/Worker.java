@@ -17,11 +17,13 @@ final class Worker implements Runnable {
     private final Clock clock;
     private final Payload payload = new Payload();
 
-    /** Of the step being run: what the log gets, and what is added to its real duration: work done ahead, less overhead. */
+    /** Of the step being run: what the log gets. */
     private long start;
     private long amount;
     private int status;
-    private long credit;
+    /** The part of it that earlier steps' overhead has done, and its own overhead that later bursts make up. */
+    private long doneAhead;
+    private long overhead;
 
     Worker(Replay replay) {
         this.replay = replay;
@@ -90,22 +92,24 @@ final class Worker implements Runnable {
         boolean absolute = strand.has(Op.ABSOLUTE);
         long lateness = (absolute ? start : began) - strand.due;
         if (op == Op.CPU && finished - began < MOST_STEP_OVERHEAD_NS) {
-            credit -= replay.bursts.overhead(Math.max(0, finished - began + credit - amount));
+            overhead = replay.bursts.overhead(Math.max(0, finished - began + doneAhead - amount));
         }
-        // A receive's overhead lies before its start, which is the arrival.
-        long duration = Math.max(0, finished - start + (start == began ? credit : 0));
+        long taken = Math.max(0, finished - began + doneAhead - overhead);
+        // A receive starts with the arrival, and its overhead lies before that.
+        long duration = op == Op.RECEIVE || op == Op.PUSH ? finished - start : taken;
         replay.log.add(strand.step, op, status, start - replay.zero, duration, lateness, amount);
         replay.heldUp(strand.heldUp);
         if (status == ActionLog.FAILED) {
             return strand.due + (op == Op.RECEIVE && !absolute ? strand.extra : 0);
         }
-        return op == Op.PUSH ? finished : Math.max(strand.due, strand.gate) + Math.max(0, finished - began + credit);
+        return op == Op.PUSH ? finished : Math.max(strand.due, strand.gate) + taken;
     }
 
     private void perform(Strand strand, long began) {
         start = began;
         amount = 0;
-        credit = 0;
+        doneAhead = 0;
+        overhead = 0;
         status = ActionLog.DONE;
         try {
             act(strand, began);
@@ -124,8 +128,8 @@ final class Worker implements Runnable {
         int resource = strand.resource;
         switch (strand.op()) {
             case Op.CPU:
-                credit = replay.bursts.alreadyDone(strand.amount);
-                amount = credit + replay.bursts.run(strand.amount - credit);
+                doneAhead = replay.bursts.alreadyDone(strand.amount);
+                amount = doneAhead + replay.bursts.run(strand.amount - doneAhead);
                 break;
             case Op.OPEN:
                 replay.files.open(resource);
@@ -137,7 +141,7 @@ final class Worker implements Runnable {
             case Op.READ:
             case Op.WRITE:
                 amount = replay.files.use(strand.op(), resource, strand.extra, strand.amount, payload);
-                credit = -replay.bursts.overhead(replay.files.callNs);
+                overhead = replay.bursts.overhead(replay.fileCallNs);
                 break;
             case Op.CLOSE:
                 replay.files.close(resource);
@@ -211,6 +215,6 @@ final class Worker implements Runnable {
         }
         long before = replay.platform.threadCpuNs();
         connection.awaitFirst(strand.amount, limit, payload);
-        credit = -replay.bursts.overhead(Math.min(replay.platform.threadCpuNs() - before, MOST_STEP_OVERHEAD_NS));
+        overhead = replay.bursts.overhead(Math.min(replay.platform.threadCpuNs() - before, MOST_STEP_OVERHEAD_NS));
     }
 }
