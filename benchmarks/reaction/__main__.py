@@ -1,63 +1,57 @@
 """Records each program once, changes the system, and compares how long the program and its replay then take."""
 
 import argparse
+import sys
 import tempfile
+from functools import partial
 from pathlib import Path
-from statistics import mean, median
 
 from benchmarks.harness import enter_own_network, report
 from benchmarks.reaction.calm import Calm
+from benchmarks.reaction.ground import backed_memory
 from benchmarks.reaction.lab import far_side
 from benchmarks.reaction.programs import KEPT_ASIDE, TUNED_ON, Program, make_site
+from benchmarks.reaction.score import Cell, table
 from benchmarks.reaction.study import CHANGES, UNCHANGED, real, record, replayed_s
 
-# A change is scored only if it moves the program's own duration by this much.
-LEAST_EFFECT = 0.2
 # Replays vary far less than programs do.
-MOST_REPLAYS = 3
+REPLAY_EVERY = 3
+SYSTEMS = {"none": UNCHANGED, **CHANGES}
 
 
-def study(name: str, program: Program, site: Path, repeats: int, calm: Calm) -> list[dict]:
-    trace = site.with_name("trace.parquet")
-    real(program, site, UNCHANGED)
-    calm.throughout(lambda: record(program, site, trace))
-    rows = []
-    for change, system in {"none": UNCHANGED, **CHANGES}.items():
-        costs = []
-        for _ in range(repeats):
-            calm.wait()
-            costs.append(real(program, site, system))
-        seconds = [cost.seconds for cost in costs]
-        row = {"program": name, "change": change, "real s": median(seconds)}
-        row["spread %"] = 100 * (max(seconds) - min(seconds)) / row["real s"]
-        row["real CPU s"] = median(cost.cpu_seconds for cost in costs)
-        row["scored"] = bool(rows) and abs(row["real s"] / rows[0]["real s"] - 1) >= LEAST_EFFECT
-        if row["scored"] or not rows:
-            for timing, runs in (("anchored", min(repeats, MOST_REPLAYS)), ("absolute", 1)):
-                replayed = median(replayed_s(trace, site, system, timing) for _ in range(runs))
-                row[f"{timing} error %"] = 100 * (replayed / row["real s"] - 1)
-        rows.append(row)
-    return rows
+def study(programs: dict[str, Program], site: Path, rounds: int, calm: Calm) -> list[Cell]:
+    """A round runs every cell once, so that a slow minute cannot spoil all runs of one."""
+    traces = {name: site.with_name(f"{name}.parquet") for name in programs}
+    for name, program in programs.items():
+        real(program, site, UNCHANGED)
+        calm.throughout(partial(record, program, site, traces[name]))
+    cells = [Cell(name, change) for name in programs for change in SYSTEMS]
+    for number in range(rounds):
+        print(f"Round {number + 1} of {rounds}", file=sys.stderr)
+        for cell in cells:
+            system = SYSTEMS[cell.change]
+            cell.real.append(calm.around(partial(real, programs[cell.program], site, system)))
+            if number % REPLAY_EVERY == 0:
+                cell.anchored.append(replayed_s(traces[cell.program], site, system, "anchored"))
+            if number == rounds // 2:
+                cell.absolute = replayed_s(traces[cell.program], site, system, "absolute")
+    return cells
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("programs", nargs="*", default=[*TUNED_ON, *KEPT_ASIDE])
     args = parser.parse_args()
     enter_own_network()
     with tempfile.TemporaryDirectory() as name:
         site = Path(name, "site")
         make_site(site)
-        with far_side(site):
+        with backed_memory(), far_side(site):
             calm = Calm(site)
             for title, programs in (("reaction", TUNED_ON), ("reaction_kept_aside", KEPT_ASIDE)):
-                chosen = [name for name in programs if name in args.programs]
-                rows = [row for name in chosen for row in study(name, programs[name], site, args.repeats, calm)]
-                if scored := [row for row in rows if row["scored"]]:
-                    columns = ("anchored error %", "absolute error %")
-                    means = {column: mean(abs(row[column]) for row in scored) for column in columns}
-                    report(title, [*rows, {"program": "mean size of the scored errors", **means}])
+                if chosen := {name: program for name, program in programs.items() if name in args.programs}:
+                    report(title, table(study(chosen, site, args.rounds, calm)))
 
 
 main()

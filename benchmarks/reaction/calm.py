@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from benchmarks.harness import Cost
+
 TOLERANCE = 1.06
 PATIENCE_S = 8
 TRIES = 5
@@ -30,6 +32,11 @@ class Calm:
         deadline = time.monotonic() + PATIENCE_S
         while not self.holds() and time.monotonic() < deadline:
             time.sleep(0.1)
+
+    def around(self, job: Callable[[], Cost]) -> tuple[float, Cost]:
+        """The longer of the fixed job's times before and after `job`, and what `job` gave."""
+        before, cost = self._time(), job()
+        return max(before, self._time()), cost
 
     def throughout(self, job: Callable[[], None]) -> None:
         """Do `job` again if the machine was not calm when it ended."""

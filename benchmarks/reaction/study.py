@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.harness import TRACEMIX, Cost, measure
+from benchmarks.reaction.ground import fresh_folder
 from benchmarks.reaction.lab import DELAYED, DIRECT, HOST_PORT, running
 from benchmarks.reaction.programs import Program
 
@@ -42,7 +43,8 @@ def _under(system: System, site: Path) -> Iterator[tuple[list[str], Path]]:
     """The prefix for a command, and a new folder to run it in."""
     prefix = [*LOWER_PRIORITY, "taskset", "-c", system.cores]
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=system.storage)))
+        parent = stack.enter_context(tempfile.TemporaryDirectory(dir=system.storage)) if system.storage else site.parent
+        folder = stack.enter_context(fresh_folder(Path(parent)))
         shutil.copytree(site / "inputs", folder / "inputs")
         os.sync()
         for number in range(system.competitors):
