@@ -7,44 +7,49 @@ from benchmarks.harness import Cost
 
 # A change is scored only if it moves the program's own duration by this much.
 LEAST_EFFECT = 0.2
+CALMEST = 5
 ERRORS = ("anchored error %", "against all runs %", "absolute error %")
 
 
 @dataclass
 class Cell:
-    """One program under one change. Each real run comes with the time of the probe around it."""
+    """One program under one change. Each real run comes with the probe's reading around it."""
 
     program: str
     change: str
+    unchanged: "Cell | None"
     real: list[tuple[float, Cost]] = field(default_factory=list)
     anchored: list[float] = field(default_factory=list)
     absolute: float = 0
 
-    def calmer_half(self) -> list[Cost]:
-        return [cost for _, cost in sorted(self.real, key=lambda run: run[0])[: (len(self.real) + 1) // 2]]
+    def calmest(self) -> list[tuple[float, Cost]]:
+        return sorted(self.real, key=lambda run: run[0])[:CALMEST]
 
     def real_s(self) -> float:
-        return median(cost.seconds for cost in self.calmer_half())
+        return median(cost.seconds for _, cost in self.calmest())
+
+    def effect(self) -> float:
+        return self.real_s() / (self.unchanged or self).real_s() - 1
 
 
-def _row(cell: Cell, unchanged: Cell) -> dict:
+def _row(cell: Cell) -> dict:
     seconds, anchored = [cost.seconds for _, cost in cell.real], median(cell.anchored)
-    effect = cell.real_s() / unchanged.real_s() - 1
     ratios = (anchored / cell.real_s(), anchored / median(seconds), cell.absolute / cell.real_s())
     return {
         "program": cell.program,
         "change": cell.change,
+        "runs": len(seconds),
+        "probe ns": median(reading for reading, _ in cell.calmest()),
         "real s": cell.real_s(),
-        "spread %": 100 * (max(seconds) - min(seconds)) / cell.real_s(),
-        "real CPU s": median(cost.cpu_seconds for cost in cell.calmer_half()),
-        "effect %": 100 * effect,
-        "scored": abs(effect) >= LEAST_EFFECT,
+        "spread of all %": 100 * (max(seconds) - min(seconds)) / cell.real_s(),
+        "real CPU s": median(cost.cpu_seconds for _, cost in cell.calmest()),
+        "effect %": 100 * cell.effect(),
+        "scored": abs(cell.effect()) >= LEAST_EFFECT,
         **{column: 100 * (ratio - 1) for column, ratio in zip(ERRORS, ratios, strict=True)},
     }
 
 
 def table(cells: list[Cell]) -> list[dict]:
-    unchanged = {cell.program: cell for cell in cells if cell.change == "none"}
-    rows = [_row(cell, unchanged[cell.program]) for cell in cells]
+    rows = [_row(cell) for cell in cells]
     means = {column: mean(abs(row[column]) for row in rows if row["scored"]) for column in ERRORS}
     return [*rows, {"program": "mean size of the scored errors", **means}]

@@ -61,8 +61,14 @@ def record(program: Program, site: Path, trace: Path) -> None:
 
 
 def real(program: Program, site: Path, system: System) -> Cost:
+    """Timed from inside the prefix, whose own programs are in neither the trace nor the replay."""
+    timer = (
+        "import json, sys; from benchmarks.harness import measure; "
+        "print(json.dumps(vars(measure(sys.argv[2:], cwd=sys.argv[1]))))"
+    )
     with _under(system, site) as (prefix, folder):
-        return measure([*prefix, *program(system.server)], cwd=folder, stderr=subprocess.DEVNULL)
+        command = [*prefix, sys.executable, "-c", timer, folder, *program(system.server)]
+        return Cost(**json.loads(measure(command, stderr=subprocess.DEVNULL).output))
 
 
 def replayed_s(trace: Path, site: Path, system: System, timing: str) -> float:
