@@ -30,6 +30,8 @@ static long on_new_thread(Call *call) {
 static long on_fork(Call *call) {
   cut(call->thread, &call->before, &call->before);
   long result = pass(call);
+  /* The parent may have ended before the child first runs and announces itself. */
+  if ((int)result > 0) emit(OP_PROCESS, (int)result, boot_time(), 0, 0, 0, 0, 0);
   if (this_thread() == call->thread) tick(call->thread, boot_time(), IN_PROGRAM);
   else call->thread = NULL;
   return result;

@@ -12,6 +12,8 @@ from tracemix.recorder.agent.log import Op, Records, make_records
 from tracemix.recorder.local.gate import boot_ns
 
 NO_SAMPLES = make_records(Op.SAMPLE, tid=[])
+# The kernel gives a birth in steps of 10 ms.
+BIRTH_MARGIN_NS = 20_000_000
 
 
 def _read(path: str) -> bytes:
@@ -21,6 +23,14 @@ def _read(path: str) -> bytes:
         return os.read(fd, 65536)
     finally:
         os.close(fd)
+
+
+def was_born_at(pid: int, t_ns: int) -> bool:
+    """The one mark of an orphan that is between an exec and the gate."""
+    with suppress(OSError):
+        ticks = int(_read(f"/proc/{pid}/stat").rpartition(b")")[2].split()[19])
+        return abs(t_ns - ticks * 10**9 // os.sysconf("SC_CLK_TCK")) < BIRTH_MARGIN_NS
+    return False
 
 
 class Family:

@@ -6,13 +6,29 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Self
 
 from tracemix.recorder.agent.log import Records
+from tracemix.recorder.local.counters import Bytes
 from tracemix.recorder.local.gate import Hold
 from tracemix.recorder.local.shared_log import SharedLog
 
-# A shell waits at no cost. Its input ends without a line only if the recorder has died.
+# A shell waits at no cost. Its input ends without a line only if the recorder has died or given up.
 _WAIT = 'read line || { read uptime idle < /proc/uptime; exec "$@" "$uptime"; }'
+
+
+@dataclass(frozen=True)
+class Ended:
+    """All that the recorder knows of a program beside its log."""
+
+    pid: int
+    start: int
+    end: int
+    exit_code: int
+    interrupted: bool
+    samples: Records
+    counted: Bytes | None
+    holds: list[Hold]
 
 
 @dataclass(frozen=True)
@@ -38,16 +54,20 @@ class Keeper:
             start_new_session=True,
         )
 
-    def note(self, seen: Seen) -> None:
-        if seen.members or seen.holds or len(seen.samples):
-            self._journal.write(pickle.dumps(seen))
+    def note(self, news: Seen | Ended) -> None:
+        if isinstance(news, Ended) or news.members or news.holds or len(news.samples):
+            self._journal.write(pickle.dumps(news))
 
-    def close(self) -> None:
-        self._process.communicate(b"\n")
-        self._journal.close()
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        """A signal that interrupts the writing leaves it to the rescue."""
+        with self._journal:
+            self._process.communicate(b"" if isinstance(error, KeyboardInterrupt) else b"\n")
 
 
-def read_journal(fd: int) -> Iterator[Seen]:
+def read_journal(fd: int) -> Iterator[Seen | Ended]:
     with open(fd, "rb") as journal, suppress(EOFError, pickle.UnpicklingError):
         journal.seek(0)
         while True:

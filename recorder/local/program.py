@@ -6,9 +6,9 @@ import platform
 import subprocess
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,7 +21,7 @@ from tracemix.recorder.agent.start import start_frida_once
 from tracemix.recorder.local.checks import STRACE, check_computer, check_program
 from tracemix.recorder.local.counters import Bytes, gap_notes, parse_io
 from tracemix.recorder.local.gate import Gate, Hold, boot_ns
-from tracemix.recorder.local.keeper import Keeper, read_journal
+from tracemix.recorder.local.keeper import Ended, Keeper, read_journal
 from tracemix.recorder.local.shared_log import MAX_RECORDS, SharedLog
 from tracemix.recorder.local.watch import Watch, end_orphans
 from tracemix.traces.table import Meta, Trace
@@ -60,17 +60,6 @@ class Recording:
     zero_monotonic_ns: int
 
 
-@dataclass(frozen=True)
-class _Ended:
-    pid: int
-    start: int
-    end: int
-    exit_code: int
-    interrupted: bool
-    samples: Records
-    counted: Bytes | None
-
-
 def record_program(
     argv: Sequence[str | os.PathLike[str]],
     *,
@@ -82,12 +71,13 @@ def record_program(
     app: str | None = None,
     stop: threading.Event | None = None,
     max_records: int = MAX_RECORDS,
+    save: Callable[[Trace], Trace] = lambda trace: trace,
     rescue: Sequence[str] = (),
 ) -> Recording:
     """Record `argv` until all of its processes have ended. Ctrl-C or `stop` ends them, and keeps what was recorded.
 
     The streams are files or descriptors, and are inherited by default. `max_records` is a power of two. If this
-    process is killed, the command `rescue` is run with the arguments of `rescue_program` added.
+    process is killed before `save` has returned, the command `rescue` is run with `rescue_program`'s arguments.
     """
     check_computer()
     words = [os.fspath(word) for word in argv]
@@ -95,11 +85,11 @@ def record_program(
     check_program(words[0], environment, None if cwd is None else Path(cwd))
     start_frida_once()
     app = app or Path(words[0]).name
-    with closing(SharedLog.new(max_records)) as shared:
-        with (
-            closing(Gate(shared)) as gate,
-            closing(Keeper(shared, rescue, app, boot_ns())) if rescue else nullcontext() as keeper,
-        ):
+    with (
+        closing(SharedLog.new(max_records)) as shared,
+        Keeper(shared, rescue, app, boot_ns()) if rescue else nullcontext() as keeper,
+    ):
+        with closing(Gate(shared)) as gate:
             options = {"env": gate.environment(environment), "cwd": cwd}
             ended = _run(words, gate, shared, keeper, stop, stdin=stdin, stdout=stdout, stderr=stderr, **options)
         if not gate.holds or gate.holds[0].failure:
@@ -107,12 +97,19 @@ def record_program(
             if ended.interrupted:
                 raise KeyboardInterrupt
             raise UserError(f"Frida cannot enter {words[0]}: {cause}", f"Check that ptrace is allowed here. {STRACE}")
-        return _recording(ended, gate.holds, shared, app)
+        if keeper:
+            keeper.note(ended)
+        recording = _recording(ended, shared, app)
+        return replace(recording, trace=save(recording.trace))
 
 
 def rescue_program(log_fd: str, journal_fd: str, app: str, start: str, uptime: str) -> Trace | None:
     """End the program of a recorder that was killed at `uptime`, and make its trace up to then, if it had begun."""
-    shared, seen = SharedLog(int(log_fd)), list(read_journal(int(journal_fd)))
+    shared, seen = SharedLog(int(log_fd)), []
+    for news in read_journal(int(journal_fd)):
+        if isinstance(news, Ended):
+            return _recording(news, shared, app).trace
+        seen.append(news)
     end_orphans({pid: created for each in seen for pid, created in each.members.items()}, shared)
     holds = [hold for each in seen for hold in each.holds]
     if not holds or holds[0].failure:
@@ -121,13 +118,13 @@ def rescue_program(log_fd: str, journal_fd: str, app: str, start: str, uptime: s
     # Programs that started after the kill are missing, so the others' later records are dropped too.
     shared.records()["op"][shared.records()["t"] > end] = 0
     samples = np.concatenate([each.samples for each in seen])
-    trace = _recording(_Ended(holds[0].pid, int(start), end, _KILLED, True, samples, None), holds, shared, app).trace
+    trace = _recording(Ended(holds[0].pid, int(start), end, _KILLED, True, samples, None, holds), shared, app).trace
     return trace.with_meta(notes=[*trace.meta.notes, "The recorder was killed, so the trace ends early."])
 
 
 def _run(
     words: list[str], gate: Gate, shared: SharedLog, keeper: Keeper | None, stop: threading.Event | None, **options: Any
-) -> _Ended:
+) -> Ended:
     start = boot_ns()
     with subprocess.Popen(words, pass_fds=tuple(_INHERITED & _inheritable()), **options) as process:
         watch = Watch(process.pid, gate, shared, keeper)
@@ -136,7 +133,8 @@ def _run(
         finally:
             watch.kill()
     code = process.returncode if process.returncode >= 0 else 128 - process.returncode
-    return _Ended(process.pid, start, watch.family.last_alive, code, interrupted, watch.family.samples(), counted)
+    family = watch.family
+    return Ended(process.pid, start, family.last_alive, code, interrupted, family.samples(), counted, gate.holds)
 
 
 def _follow(pid: int, watch: Watch, stop: threading.Event) -> tuple[Bytes | None, bool]:
@@ -153,8 +151,8 @@ def _follow(pid: int, watch: Watch, stop: threading.Event) -> tuple[Bytes | None
             return None, interrupted
 
 
-def _recording(ended: _Ended, holds: list[Hold], shared: SharedLog, app: str) -> Recording:
-    logged = shared.records()
+def _recording(ended: Ended, shared: SharedLog, app: str) -> Recording:
+    logged, holds = shared.records(), ended.holds
     end = max(ended.end, int((logged["t"] + np.where(logged["op"] < Op.NAME, logged["dur"], 0)).max(initial=0)))
     outside = np.concatenate([ended.samples, _hold_records(holds, logged, end)])
     notes = _entry_notes(holds, max(len(holds), 1 + shared.counter("execs")))

@@ -43,9 +43,9 @@ class SharedLog:
         return self._records[: self.counter("head")]
 
     def take(self, before: Records, after: Records) -> Records:
-        """The records between others, giving back the log's own memory."""
+        """The records between others, after which only a rescue needs the log."""
         records = np.concatenate([before, self.records(), after])
-        self._memory.madvise(mmap.MADV_REMOVE)
+        self._memory.madvise(mmap.MADV_DONTNEED)
         return records
 
     def is_mapped_by(self, pid: int) -> bool:

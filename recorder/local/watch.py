@@ -12,7 +12,7 @@ from itertools import takewhile
 import psutil
 
 from tracemix.recorder.agent.log import Op, has_op
-from tracemix.recorder.local.family import Family
+from tracemix.recorder.local.family import Family, was_born_at
 from tracemix.recorder.local.gate import Gate
 from tracemix.recorder.local.keeper import Keeper, Seen
 from tracemix.recorder.local.shared_log import SharedLog
@@ -117,8 +117,8 @@ class Watch:
         holds = self._gate.holds[:]
         self.family.adopt(hold.pid for hold in holds[self._holds_read :])
         # An announced id may be that of a PID namespace, or in use again, and so a stranger's.
-        for pid in new["tid"][has_op(new, Op.PROCESS)].tolist():
-            if self.family.is_child(pid) or self._shared.is_mapped_by(pid):
+        for pid, born in new[["tid", "t"]][has_op(new, Op.PROCESS)].tolist():
+            if self.family.is_child(pid) or self._shared.is_mapped_by(pid) or was_born_at(pid, born):
                 self.family.adopt([pid])
         self._holds_read = len(holds)
         entered = {hold.pid for hold in holds if not hold.failure}

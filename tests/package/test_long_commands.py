@@ -156,6 +156,17 @@ def test_a_killed_recording_is_written_and_its_processes_are_ended():
     assert "file" not in " ".join(trace.actions.resource.unique())
 
 
+@pytest.mark.parametrize("fault", ["kill 9", "kill 15"])
+def test_a_recording_survives_a_kill_between_the_programs_end_and_the_write(fault):
+    words = ["record", "-o", "disk/t.parquet", "--", "sh", "-c", "printf 123 > file; exit 3"]
+    with faults.start(Path.cwd(), words, fault, 3) as command:
+        assert "What it had recorded is in disk/t.parquet" in command.stderr.read()
+    assert faults.left_running(Path.cwd()) == []
+    trace = tracemix.read_trace("disk/t.parquet")
+    assert tracemix.info(trace)["totals"]["file_write"]["amount"] == 3
+    assert (trace.meta.details["exit_code"], trace.meta.notes) == (3, [])
+
+
 def test_a_killed_host_leaves_no_file_and_starts_again_on_its_port():
     before, port = {*Path().rglob("*"), Path("tmp")}, "0"
     for _ in range(2):

@@ -16,6 +16,7 @@ import pytest
 import tracemix
 from tracemix.recorder.agent.source import FOLDER
 from tracemix.recorder.local import gate, record_program
+from tracemix.recorder.local.family import was_born_at
 
 ROOT = Path(__file__).parents[2]
 RECORD = [sys.executable, "-m", "tracemix", "record"]
@@ -100,6 +101,13 @@ def test_an_interrupt_keeps_the_recording_and_leaves_nothing(tmp_path, send):
     assert result["totals"]["file_write"]["amount"] == 3
     assert not any(psutil.pid_exists(pid) and psutil.Process(pid).status() != "zombie" for pid in pids)
     assert sorted(os.listdir(tmp_path)) == ["file", "t"]
+
+
+def test_an_orphan_between_exec_and_the_gate_is_known_by_its_birth():
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as process:
+        births = [gate.boot_ns() - 10**7 * step for step in range(100)]
+        assert 1 <= sum(was_born_at(process.pid, birth) for birth in births) <= 4
+    assert not any(was_born_at(process.pid, birth) for birth in births)
 
 
 def test_a_duration_ends_the_program(cli, tmp_path):

@@ -3,7 +3,9 @@
 import os
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from tracemix.api.options import duration_ns
@@ -44,21 +46,25 @@ def record(
     if output is not None:
         check_trace_output(output, force)
     rescue = [sys.executable, "-P", "-m", "tracemix.api.rescue", os.fspath(output or ""), "keep names" * keep_names]
-    trace = finished(_record_command([os.fspath(word) for word in target], duration, rescue), keep_names)
+    save = partial(finished, keep_names=keep_names, output=output, force=force)
+    with _stop_after(duration) as stop:
+        return record_program(target, stop=stop, save=save, rescue=rescue).trace
+
+
+def finished(trace: Trace, keep_names: bool, output: PathLike | None, force: bool) -> Trace:
+    trace = with_sequences(trace if keep_names else anonymise(trace)).with_meta(cpu_speed=measure_local())
     return trace if output is None else write_recording(trace, output, force)
 
 
-def finished(trace: Trace, keep_names: bool) -> Trace:
-    return with_sequences(trace if keep_names else anonymise(trace)).with_meta(cpu_speed=measure_local())
-
-
-def _record_command(words: list[str], duration: str | float | None, rescue: list[str]) -> Trace:
+@contextmanager
+def _stop_after(duration: str | float | None) -> Iterator[threading.Event | None]:
     if duration is None:
-        return record_program(words, rescue=rescue).trace
+        yield None
+        return
     stop = threading.Event()
     timer = threading.Timer(duration_ns("duration", duration) / 1e9, stop.set)
     timer.start()
     try:
-        return record_program(words, stop=stop, rescue=rescue).trace
+        yield stop
     finally:
         timer.cancel()
