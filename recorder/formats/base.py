@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from tracemix.traces.room import check_memory
 from tracemix.traces.table import TEXT_DEFAULTS, Trace
 
 log = logging.getLogger("tracemix")
@@ -81,6 +82,10 @@ class Format:
 def uid_app(uid: int) -> str:
     """The name of an app of which only the uid is known."""
     return f"uid:{uid}"
+
+
+def check_import_memory(name: str, needed: int) -> None:
+    check_memory(needed, f"{name} is too long to hold", "Import a part of it.")
 
 
 class Progress:

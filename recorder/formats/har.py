@@ -10,12 +10,13 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from tracemix.errors import UserError
-from tracemix.recorder.formats.base import Clock, Format, Input, Options, Parsed, Progress
+from tracemix.recorder.formats.base import Clock, Format, Input, Options, Parsed, Progress, check_import_memory
 from tracemix.traces.table import MAX_AMOUNT, MAX_TIME_NS, Meta, Source, make_trace, sources_for
 from tracemix.traces.text import open_text
 
 MAX_ENTRY_MARKS = 5_000_000  # commas and opening brackets, each of which may become an object in memory
 
+_BYTES_AN_EXCHANGE = 2000
 _BLOCK_CHARS = 1 << 20
 _ENTRIES = re.compile(r'"entries"\s*:\s*\[')
 _BETWEEN = re.compile(r"[\s,]*")
@@ -56,6 +57,8 @@ def _parse(inputs: Sequence[Input], _: Options) -> list[Parsed]:
     for given in inputs:
         known = set(exchanges)
         for entry in _entries(given, counts):
+            if counts["entries"] % 4096 == 0:
+                check_import_memory(given.name, (1 + len(exchanges)) * _BYTES_AN_EXCHANGE)
             counts["entries"] += 1
             try:
                 exchange = _exchange(entry)

@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from operator import itemgetter
 
-from tracemix.recorder.formats.base import Format, Input, Options, Parsed, Progress
+from tracemix.recorder.formats.base import Format, Input, Options, Parsed, Progress, check_import_memory
 from tracemix.traces.labels import file_label
-from tracemix.traces.room import check_memory
 from tracemix.traces.table import FILE_KINDS, Meta, Source, make_trace, sources_for
 from tracemix.traces.text import read_lines
 
@@ -42,7 +41,7 @@ def _parse_one(given: Input, file_number: int) -> Parsed:
         done += len(line)
         if number % 65_536 == 0:
             progress.at(done)
-            check_memory(len(calls) * _BYTES_A_CALL, f"{given.name} is too long to hold", "Import a part of it.")
+            check_import_memory(given.name, len(calls) * _BYTES_A_CALL)
         if found := _LINE.fullmatch(" ".join(line[:5000].split())):
             calls.append((int(found[2]) * 1000, found[1], found[3], found[4], int(found[5])))
         elif not line.endswith("\n"):

@@ -61,6 +61,9 @@ class Unpacker:
                 members = [member for member in archive.infolist() if member.file_size]
                 if len(members) > MAX_MEMBERS or sum(member.file_size for member in members) > most:
                     raise UserError(f"{given.name} holds too much to unpack", "Unpack the recording and import that.")
+                # zipfile unpacks the other methods without a bound, whatever size a member states.
+                if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
+                    raise UserError(f"{given.name} is not packed with Deflate", "Unpack the recording and import that.")
                 # A bug report names its main text. Its other files are of other times, or are no recordings.
                 if "main_entry.txt" in archive.namelist():
                     with archive.open("main_entry.txt") as stream:

@@ -183,15 +183,25 @@ def test_a_file_just_past_a_limit_is_refused(cli, write, words, message):
         (text(CSV), IMPORT),
         (text("DUMP OF SERVICE batterystats:\nBattery History:\n", "  +1s000ms (2) 100 +screen\n", 70_000), IMPORT),
         (text("", '1 1 open "/a" O_RDONLY 3\n', 70_000), IMPORT),
+        (text(STRACE), IMPORT),
+        (text(HAR), IMPORT),
+        (lambda: Path("f").write_bytes(pcap(download())), IMPORT),
+        (lambda: Path("f").write_bytes(phone().SerializeToString()), IMPORT),
         (text(LOG), "energy f"),
         (with_metadata(), "info f"),
     ],
-    ids=["CSV", "bug report", "MobiGen", "meter log", "trace"],
+    ids=["CSV", "bug report", "MobiGen", "strace", "HAR", "pcap", "Perfetto", "meter log", "trace"],
 )
 def test_a_file_that_free_memory_cannot_hold_is_refused(cli, monkeypatch, write, words):
     write()
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=10))
     assert_refused(cli(*words.split()), "of memory, and 10 B is free")
+
+
+def test_a_zip_file_whose_method_has_no_bound_is_refused(cli):
+    with zipfile.ZipFile("f", "w", zipfile.ZIP_BZIP2) as archive:
+        archive.writestr("a.csv", CSV)
+    assert_refused(cli(*IMPORT.split()), "not packed with Deflate")
 
 
 def test_a_meter_log_may_have_just_the_most_samples(cli, monkeypatch):
@@ -206,7 +216,7 @@ def test_a_meter_log_may_have_just_the_most_samples(cli, monkeypatch):
     ("whole", "start_of_next"),
     [
         (pcap(download()), struct.pack("<4I", 0, 0, 16 * MB + 1, 16 * MB + 1)),
-        (phone().SerializeToString() + b"\n\0" * 3, b"\n\x81\x80\x80\x40"),
+        (phone().SerializeToString() + b"\n\0" * 3, b"\n\x81\x80\x80\x10"),
     ],
     ids=["pcap", "Perfetto"],
 )

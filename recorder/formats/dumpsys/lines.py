@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from tracemix.recorder.formats.base import Parsed
-from tracemix.traces.room import check_memory
+from tracemix.recorder.formats.base import Parsed, check_import_memory
 from tracemix.traces.table import Trace
 
 LONGEST_LINE = 8000
@@ -30,7 +29,7 @@ class Lines:
     def __iter__(self) -> Iterator[str]:
         for self.number, line in self._lines:  # noqa: B020
             if self.number % 65_536 == 0:
-                check_memory(self.understood * _BYTES_A_LINE, "The dump is too long to hold", "Import a part of it.")
+                check_import_memory("The dump", self.understood * _BYTES_A_LINE)
             text = line.rstrip()
             self.last_was_empty = not text
             if not text:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tracemix.errors import UserError
-from tracemix.recorder.formats.base import UNNAMED, Clock, Format, Options, Parsed, uid_app
+from tracemix.recorder.formats.base import UNNAMED, Clock, Format, Options, Parsed, check_import_memory, uid_app
 from tracemix.recorder.formats.pcap.flows import Flows, find_flows
 from tracemix.recorder.formats.pcap.frames import NO_UID, CaptureFile, is_capture
 from tracemix.recorder.formats.pcap.packets import ACK, FIN, RST, SYN, TCP, Address, Decoder, Packets
@@ -19,12 +19,17 @@ from tracemix.traces.table import KIND_CODE, MAX_TIME_NS, NET_KINDS, Ints, Mask,
 _COPY_WITHIN_NS = 5 * 10**6
 _NEVER = np.iinfo(np.int64).max
 
+_BYTES_A_PACKET = 200
+
 
 def parse_capture(paths: Sequence[Path], options: Options) -> Parsed:
     """The captures as one source, since a connection may run on from one file to the next."""
     decoder, files = Decoder(), [CaptureFile(path) for path in paths]
+    count = 0
     for number, file in enumerate(files):
         for frames in file.blocks():
+            count += len(frames.start)
+            check_import_memory(paths[number].name, count * _BYTES_A_PACKET)
             decoder.add(frames, number)
     packets = decoder.packets()
     _check(packets, decoder, paths[0].name)

@@ -49,6 +49,9 @@ class Scheduling:
         self.figures: dict[str, int | float] = {}
         self.weighted = False
 
+    def switches(self) -> int:
+        return sum(len(log.times) for log in self._switches.values())
+
     def span(self) -> list[int]:
         """Each core's first and last switch."""
         logs = (np.frombuffer(log.times, np.int64) for log in self._switches.values() if log.times)
@@ -95,7 +98,7 @@ class Scheduling:
 
     def bursts(self, owners: Owners, calls: Mapping[int, tuple[Ints, Ints]], zero_ns: int) -> Trace:
         """From waking to sleeping, less the thread's `calls`, which are rows of their own."""
-        count = sum(len(log.times) for log in self._switches.values())
+        count = self.switches()
         self.weighted = all(cpu in self.cores and cpu in self._frequencies for cpu in self._switches)
         tids, *slices = (np.concatenate(part) for part in zip(*self._slices(zero_ns), strict=True))
         self.figures = {"switches": count, "busy_cpu_seconds": int(slices[1].sum() - slices[0].sum()) / 1e9}

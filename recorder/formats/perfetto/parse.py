@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tracemix.errors import UserError
-from tracemix.recorder.formats.base import Format, Parsed
+from tracemix.recorder.formats.base import Format, Parsed, check_import_memory
 from tracemix.recorder.formats.perfetto.cpu import Core, Scheduling
 from tracemix.recorder.formats.perfetto.files import FileEvents
 from tracemix.recorder.formats.perfetto.network import NetworkEvents
@@ -17,6 +17,7 @@ from tracemix.recorder.formats.perfetto.stream import PacketStream, is_perfetto
 from tracemix.recorder.formats.perfetto.tasks import Owners, Tasks
 from tracemix.traces.table import MAX_TIME_NS, Meta, Source, Trace, concat, sources_for
 
+_BYTES_A_SWITCH = 60
 # Both file systems must be watched before no event means no use.
 _FILE_EVENTS = {
     "file_write": ({"f2fs_write_begin", "f2fs_write_end"}, {"ext4_da_write_begin", "ext4_da_write_end"}),
@@ -77,7 +78,9 @@ class _Reader:
             "frame_timeline_event": self._states.add_frame,
             **dict.fromkeys(("network_packet", "network_packet_bundle", None), self._network.add),
         }
-        for which, packet in self._stream:
+        for number, (which, packet) in enumerate(self._stream):
+            if number % 1024 == 0:
+                check_import_memory(self._name, (1 + self._cpu.switches()) * _BYTES_A_SWITCH)
             handlers.get(which, self._add_context)(packet)
         self._tasks.settle()
 

@@ -15,7 +15,7 @@ from tracemix.recorder.formats.base import Clock, Progress
 from tracemix.recorder.formats.perfetto.schema import trace_class
 from tracemix.traces.units import format_bytes
 
-MAX_PACKET_BYTES = 1 << 27
+MAX_PACKET_BYTES = 1 << 25
 MAX_RATIO = 100  # real traces compress about five times
 _BLOCK_BYTES = 1 << 20
 _REALTIME, _BOOTTIME = 1, 6

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tracemix.errors import UserError
-from tracemix.recorder.formats.base import Progress
+from tracemix.recorder.formats.base import Progress, check_import_memory
 from tracemix.recorder.formats.strace.scan import SPACES, WORD, Lines
 from tracemix.traces.table import Ints, Mask
 from tracemix.traces.text import open_text
@@ -61,6 +61,7 @@ NAMES = list(OPS)
 OP_OF_NAME = np.array(list(OPS.values()), np.int8)
 UNFINISHED, RESUMED, PEEK, NO_WAIT, IN_PROGRESS = 1, 2, 4, 8, 16
 DAY_NS = 86_400 * 10**9
+_BYTES_A_LINE = 200
 MAX_LINE_CHARS = 1 << 26
 
 _CODES = {name.encode(): code for code, name in enumerate(NAMES)}
@@ -103,6 +104,7 @@ class Log:
                     lines = Lines(text.encode())
                     yield self._block(lines, clock, count)
                     count += len(lines.ends)
+                    check_import_memory(path.name, self.understood * _BYTES_A_LINE)
 
     def _block(self, lines: Lines, clock: "_FileClock", lines_before: int) -> Calls:
         tid, t_ns, of_day, body = _prefix(lines)
