@@ -10,6 +10,8 @@ from tracemix.remote_host.runs import SYNC, HostedRun, Runs
 from tracemix.remote_host.tag import TAG_BYTES, UDP_HEADER_BYTES
 
 MAX_EARLY = 8192
+# A datagram that comes after this many later gaps stays counted as lost.
+MAX_GAPS = 256
 MAX_REUSED_FLOWS = 65_536
 _NUMBER_BYTES = UDP_HEADER_BYTES - TAG_BYTES
 
@@ -93,7 +95,7 @@ class _Flow:
         self._rules, self._flows, self._key, self._run = rules, flows, key, run
         self.connection = connection
         self._sender = sender
-        self._missing = 0
+        self._gaps: deque[range] = deque(maxlen=MAX_GAPS)
         self.play = Play(run, connection, rules.runs.timers, self._send)
         flows[key] = self
         run.open.add(self)
@@ -101,12 +103,19 @@ class _Flow:
     def take(self, number: int, sender: Sender, now: int) -> None:
         # A NAT may have given the connection a new port.
         self._sender = sender
-        skipped = number - self.play.received
-        change = skipped if skipped >= 0 else -min(1, self._missing)
-        self._missing += change
-        self._run.datagrams_missing += change
-        if skipped >= 0:
+        if number >= self.play.received:
+            self._miss(range(self.play.received, number))
             self.play.reach(number + 1, now)
+        elif gap := next((gap for gap in self._gaps if number in gap), None):
+            self._gaps.remove(gap)
+            self._run.datagrams_missing -= len(gap)
+            self._miss(range(gap.start, number))
+            self._miss(range(number + 1, gap.stop))
+
+    def _miss(self, gap: range) -> None:
+        if gap:
+            self._gaps.append(gap)
+            self._run.datagrams_missing += len(gap)
 
     def close(self) -> None:
         self.play.stop()

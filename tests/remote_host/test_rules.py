@@ -176,10 +176,10 @@ def test_a_datagram_is_answered_only_once_its_address_has_proved_itself():
     assert host.report()["datagrams_unproved"] == 1
 
 
-def test_a_lost_datagram_is_counted_and_holds_nothing_up():
+def test_a_lost_datagram_is_counted_despite_duplicates_and_holds_nothing_up():
     host = Host(script_of([(i + 1, 0, 4) for i in range(5)], udp=[0]))
     host.sync()
-    for number in (0, 4, 2):
+    for number in (0, 4, 2, 2, 0):
         host.udp.feed(datagram(host.script, 0, number), PHONE, 0)
     assert len(host.datagrams) == 5
     assert host.report()["datagrams_missing"] == 2
