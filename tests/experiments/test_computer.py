@@ -84,6 +84,7 @@ def test_a_tear_down_that_does_nothing_does_not_get_a_compared_with_a(run, tmp_p
     waived = run(file, "--waive", "same-variant")
     assert "The check same_variant was waived" in waived.out
     assert "same_variant" in set(runs_of(tmp_path / "out")["waived"])
+    assert ["same_variant"] in [tracemix.read_run(run.parent).summary["checks"] for run in tmp_path.rglob("run.json")]
     assert "Waived checks: same_variant" in (tmp_path / "out/report.html").read_text()
 
 

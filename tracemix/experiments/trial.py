@@ -25,7 +25,7 @@ from tracemix.experiments.settings import Verify
 from tracemix.experiments.shell import CommandFailed, outcome
 from tracemix.replayer.phone.run import EARLY_LINK
 from tracemix.replayer.target import PULSES_S
-from tracemix.traces.run import Run
+from tracemix.traces.run import Run, write_run
 
 USUAL_BRIGHTNESS = 128
 
@@ -56,6 +56,8 @@ class Trial:
         summary, window_s = run.summary, self._window_ns / 1e9
         before = self._journal.pending["before"]
         findings = checks.of_run(summary, self._settings, self._device)
+        failed = sorted({*before["waived"], *(finding.check for finding in findings)})
+        write_run(run.folder, {**summary, "checks": failed})
         last: dict[str, Any] = next(reversed(readings_of(summary)), {})
         facts = {
             "waived": sorted({*before["waived"], *(f.check for f in findings if f.check in self._settings.waive)}),
