@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tracemix.traces.table import KINDS, NUMBER_DEFAULTS, Ints, Mask, Trace
+from tracemix.traces.table import NUMBER_DEFAULTS, Ints, Trace
 
 Array = NDArray[Any]
 Columns = dict[str, Array]
@@ -26,10 +26,6 @@ def take(rows: Columns, index: Array | slice) -> Columns:
 
 def stack(tables: Sequence[Columns]) -> Columns:
     return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
-
-
-def is_kind(rows: Columns, *kinds: str) -> Mask:
-    return np.array([kind in kinds for kind in KINDS])[rows["kind"]]
 
 
 def ranges(starts: Array, stops: Array) -> tuple[Ints, Ints]:

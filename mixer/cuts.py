@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tracemix.mixer.arrays import FOREVER, Array, Columns, is_kind, ranges, take
+from tracemix.mixer.arrays import FOREVER, Array, Columns, ranges, take
 from tracemix.traces.events.rows import latest, shifted
-from tracemix.traces.table import Ints, Mask
+from tracemix.traces.table import Ints, Mask, of_kind
 from tracemix.traces.units import SECOND
 
 STREAM_NS = 5 * SECOND
@@ -45,11 +45,11 @@ def split(rows: Columns, cuts: Ints) -> Columns:
 def leaders(rows: Columns, unasked: Mask) -> Ints:
     """For each row, the row that it goes with in a cut: the start of its request, or itself."""
     leader = np.arange(len(unasked))
-    traffic = np.flatnonzero(is_kind(rows, "net_connect", "net_send", "net_recv") & ~rows["lasting"])
+    traffic = np.flatnonzero(of_kind(rows["kind"], "net_connect", "net_send", "net_recv") & ~rows["lasting"])
     traffic = traffic[np.argsort(rows["resource"][traffic], kind="stable")]
     net = take({name: rows[name] for name in ("t_ns", "kind", "resource")}, traffic)
-    received = is_kind(net, "net_recv")
-    fresh = (net["resource"] != shifted(net["resource"], -1)) | is_kind(net, "net_connect") | unasked[traffic]
+    received = of_kind(net["kind"], "net_recv")
+    fresh = (net["resource"] != shifted(net["resource"], -1)) | of_kind(net["kind"], "net_connect") | unasked[traffic]
     turns = fresh | (received != shifted(received, False))
     begins = fresh | (turns & ~received)
     exchange = np.cumsum(begins) - 1

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tracemix.mixer.arrays import Array, Columns, firsts, is_kind, largest, stack, take
+from tracemix.mixer.arrays import Array, Columns, firsts, largest, stack, take
 from tracemix.mixer.ingredient import Ingredient
-from tracemix.traces.table import FILE_KINDS, KIND_CODE, NET_KINDS, Ints, Mask
+from tracemix.traces.table import FILE_KINDS, KIND_CODE, NET_KINDS, Ints, Mask, of_kind
 
 
 @dataclass(frozen=True)
@@ -34,20 +34,20 @@ def balanced(
     first = firsts(handle, count)
     head = {"kind": rows["kind"][first]}
     opened = ingredient.rows["opened"][source[first]]
-    file, net = (is_kind(head, *kinds) & named[resource] for kinds in (FILE_KINDS, NET_KINDS))
+    file, net = (of_kind(head["kind"], *kinds) & named[resource] for kinds in (FILE_KINDS, NET_KINDS))
 
     owed, left_open = _balance(rows, "file_open", "file_close", count)
-    in_use = is_kind(head, "file_read", "file_write", "file_sync")
+    in_use = of_kind(head["kind"], "file_read", "file_write", "file_sync")
     opens = np.where(file & (opened >= 0), np.maximum(owed, in_use), 0)
     closes = np.where(file, opens + left_open + np.where(opened < 0, owed, 0), 0).clip(0)
 
-    connects = net & (opened >= 0) & is_kind(head, "net_send", "net_recv") & ~ingredient.kept_open[resource]
-    connected = net & (connects | (np.bincount(handle[is_kind(rows, "net_connect")], minlength=count) > 0))
+    connects = net & (opened >= 0) & of_kind(head["kind"], "net_send", "net_recv") & ~ingredient.kept_open[resource]
+    connected = net & (connects | (np.bincount(handle[of_kind(rows["kind"], "net_connect")], minlength=count) > 0))
     last = largest(handle, np.arange(len(handle)), count)
     hangs_up = connected & (rows["kind"][last] != KIND_CODE["net_close"])
     standing = net & ~connected
-    needless = is_kind(rows, "net_close") & (standing & share_standing)[handle]
-    needless[first[net & is_kind(head, "net_close") & (opened >= 0)]] = True
+    needless = of_kind(rows["kind"], "net_close") & (standing & share_standing)[handle]
+    needless[first[net & of_kind(head["kind"], "net_close") & (opened >= 0)]] = True
 
     end = largest(handle, rows["t_ns"] + rows["dur_ns"], count)
     start = rows["t_ns"][first]
@@ -63,7 +63,7 @@ def balanced(
 
 def _balance(rows: Columns, opening: str, closing: str, count: int) -> tuple[Ints, Ints]:
     """For each handle, how many of its closes have no open before them; and its opens less its closes."""
-    turns = np.flatnonzero(is_kind(rows, opening, closing))
+    turns = np.flatnonzero(of_kind(rows["kind"], opening, closing))
     handle, step = rows["resource"][turns], np.where(rows["kind"][turns] == KIND_CODE[opening], 1, -1)
     depth = pd.Series(step).groupby(handle, sort=False).cumsum().to_numpy()
     return largest(handle, -depth, count).clip(0), np.bincount(handle, step, count).astype(np.int64)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tracemix.mixer.arrays import FOREVER, Columns, columns_of, firsts, is_kind, largest, take
+from tracemix.mixer.arrays import FOREVER, Columns, columns_of, firsts, largest, take
 from tracemix.mixer.cuts import leaders, split
 from tracemix.mixer.intervals import foreground_stays, time_inside
 from tracemix.traces.events import unasked_data, with_sequences
 from tracemix.traces.events.rows import latest, shifted
 from tracemix.traces.labels import anonymise
-from tracemix.traces.table import ANCHORS, STATE_KINDS, Ints, Mask, Trace
+from tracemix.traces.table import ANCHORS, STATE_KINDS, Ints, Mask, Trace, of_kind
 from tracemix.traces.units import SECOND
 
 SPILL_NS = 5 * SECOND
@@ -71,7 +71,7 @@ def prepare(trace: Trace) -> Ingredient:
     starts, ends = foreground_stays(trace)
     trace = anonymise(with_sequences(trace))
     rows = _rows(trace)
-    rows = take(rows, ~is_kind(rows, "screen", "foreground"))
+    rows = take(rows, ~of_kind(rows["kind"], "screen", "foreground"))
     starts = _with_openings(rows, starts, ends)
     rows = split(rows, np.unique(np.r_[starts, ends]))
 
@@ -79,7 +79,7 @@ def prepare(trace: Trace) -> Ingredient:
     leader = leaders(rows, unasked)
     end = rows["t_ns"] + rows["dur_ns"]
     rows["reach_ns"] = largest(leader, end, len(leader))[leader]
-    rows["held"] = is_kind(rows, *STATE_KINDS) & ~rows["sampled"] & (rows["dur_ns"] > HELD_NS)
+    rows["held"] = of_kind(rows["kind"], *STATE_KINDS) & ~rows["sampled"] & (rows["dur_ns"] > HELD_NS)
     kept_open = np.bincount(rows["resource"][unasked], minlength=len(trace.names("resource"))) > 0
 
     t, began, sequence = (rows[name][leader] for name in ("t_ns", "began_ns", "sequence"))
@@ -127,7 +127,7 @@ def _rows(trace: Trace) -> Columns:
 def _pin_offsets(rows: Columns, never_opened: Mask) -> None:
     """With no open to rewind it, each copy would go on where the last left off, and the dummy file would grow."""
     which = np.flatnonzero(
-        is_kind(rows, "file_read", "file_write") & never_opened & (rows["offset"] < 0) & ~rows["sampled"]
+        of_kind(rows["kind"], "file_read", "file_write") & never_opened & (rows["offset"] < 0) & ~rows["sampled"]
     )
     amount = pd.Series(rows["amount"][which])
     rows["offset"][which] = amount.groupby([rows["resource"][which], rows["kind"][which]]).cumsum() - amount
@@ -150,13 +150,13 @@ def _with_openings(rows: Columns, starts: Ints, ends: Ints) -> Ints:
 
 def _openings(rows: Columns) -> Ints:
     """For each row, the last row up to it that opened its resource, or -1."""
-    opens = np.where(is_kind(rows, "file_open", "net_connect"), np.arange(len(rows["kind"])), -1)
+    opens = np.where(of_kind(rows["kind"], "file_open", "net_connect"), np.arange(len(rows["kind"])), -1)
     return np.asarray(pd.Series(opens).groupby(rows["resource"], sort=False).cummax(), np.int64)
 
 
 def _background(rows: Columns, bounds: Ints, stays: tuple[Ints, Ints], duration_ns: int) -> Background:
     start = rows["t_ns"][bounds[:-1]]
-    reach = np.maximum.reduceat(np.where(is_kind(rows, "cpu"), 0, rows["reach_ns"]), bounds[:-1])
+    reach = np.maximum.reduceat(np.where(of_kind(rows["kind"], "cpu"), 0, rows["reach_ns"]), bounds[:-1])
     position = start - time_inside(*stays, start)
     # A moment of background at the edge of a recording would make for a wild rate.
     whole = max(duration_ns - int((stays[1] - stays[0]).sum()), min(duration_ns, LEAST_BACKGROUND_NS))

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tracemix.replayer.groups import NONE, Numbers, Rows, among, ends_group, last_before, pick, rows_of, stable_order
+from tracemix.replayer.groups import NONE, Numbers, Rows, ends_group, last_before, pick, rows_of, stable_order
 from tracemix.replayer.workload import Timeline
 from tracemix.traces.arrays import starts_group
-from tracemix.traces.table import ANCHORS, KIND_CODE, NET_KINDS, Mask, Trace
+from tracemix.traces.table import ANCHORS, KIND_CODE, KINDS, NET_KINDS, Mask, Trace, of_kind
 
 CONNECT, SEND, RECEIVE, CLOSE = (KIND_CODE[kind] for kind in NET_KINDS)
 
@@ -35,7 +35,7 @@ class Connections:
 
     def last_before(self, *kinds: int) -> Rows:
         """For each row, the place of its connection's last earlier row of these kinds, or NONE."""
-        return last_before(among(self.kind, kinds), self.number)
+        return last_before(of_kind(self.kind, *(KINDS[kind] for kind in kinds)), self.number)
 
 
 def connections_of(kind: Numbers, resource: Numbers) -> Connections:

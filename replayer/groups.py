@@ -1,6 +1,6 @@
 """Array operations on groups of rows, fast enough for ten million."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -72,13 +72,6 @@ def pick(values: Numbers, rows: Numbers, default: int = NONE) -> Numbers:
     picked = values[rows]
     picked[rows == NONE] = default
     return picked
-
-
-def among(codes: Numbers, wanted: Sequence[int]) -> Mask:
-    """Like np.isin, for small non-negative codes."""
-    table = np.zeros(128, bool)
-    table[list(wanted)] = True
-    return np.asarray(table[codes])
 
 
 def in_pieces(rows: Rows) -> Iterator[Rows]:

@@ -13,7 +13,6 @@ from tracemix.replayer.groups import (
     NONE,
     Numbers,
     Rows,
-    among,
     dense,
     in_pieces,
     last_before,
@@ -25,13 +24,10 @@ from tracemix.replayer.groups import (
 )
 from tracemix.replayer.workload import Work
 from tracemix.traces.arrays import starts_group
-from tracemix.traces.table import FILE_KINDS, KIND_CODE, Ints, Mask
+from tracemix.traces.table import FILE_KINDS, KIND_CODE, Ints, Mask, of_kind
 
 # An action that ended this long before a thread woke, or a tenth of the thread's idle time, is taken as its waker.
 WAKE_WINDOW_NS = 2_000_000
-
-_BARRIERS = [KIND_CODE[kind] for kind in ("file_open", "file_close", "file_delete", "net_connect", "net_close")]
-_OPENERS = [KIND_CODE["file_open"], KIND_CODE["net_connect"]]
 
 Waits = tuple[Numbers, Numbers]
 """Actions that wait, and the ones that they wait for (or NONE)."""
@@ -156,9 +152,9 @@ def file_waits(work: Work, strands: Strands, endings: Endings) -> Iterator[Waits
 
 def barrier_waits(work: Work, strands: Strands, rows: Rows, resource: Numbers) -> list[Waits]:
     """For `rows` sorted by resource: a use follows the open before it, and a close or delete all uses before it."""
-    barrier = among(work.kind[rows], _BARRIERS)
-    before = pick(rows, last_before(barrier, resource))
-    closes = barrier & ~among(work.kind[rows], _OPENERS)
+    closes = of_kind(work.kind[rows], "file_close", "file_delete", "net_close")
+    opens = of_kind(work.kind[rows], "file_open", "net_connect")
+    before = pick(rows, last_before(opens | closes, resource))
     after = pick(rows[::-1], last_before(closes[::-1], resource[::-1]))[::-1]
     strand = strands.strand[rows]
     follows = _once(before, strand, "first")

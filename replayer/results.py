@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tracemix.errors import RunError, TracemixError, UserError
 from tracemix.replayer.log import FAILED, NOT_EXERCISED, Log, read_log
 from tracemix.replayer.target import ENGINE_LOG, ENGINE_RESULT, HOST_REPORT, TARGET_FACTS
 from tracemix.traces.table import MARK_KINDS, Meta, Trace
@@ -36,6 +37,16 @@ class Results:
         if self.engine.get("host_lost"):
             faults.append(f"The remote host was gone at the end: {self.engine['host_lost']}")
         return faults
+
+    def failure_to_start(self) -> TracemixError | None:
+        """The error of a run that a fault kept from time zero."""
+        if "zero_ns" in self.engine or not self.faults():
+            return None
+        if self.engine.get("host_unreachable"):
+            return UserError(
+                self.faults()[0], "Check the remote host's address, and that its TCP and UDP port is open."
+            )
+        return RunError(self.faults()[0], "The run did not start.")
 
 
 def read_results(folder: Path) -> Results:

@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from tracemix.replayer.groups import NONE, Numbers, Rows, among, dense, rows_of
+from tracemix.replayer.groups import NONE, Numbers, Rows, dense, rows_of
 from tracemix.traces.arrays import starts_group
-from tracemix.traces.table import KIND_CODE, WORK_KINDS, Ints, Mask, Trace
+from tracemix.traces.table import WORK_KINDS, Ints, Mask, Trace, of_kind
 
 Timing = Literal["anchored", "absolute"]
 
@@ -64,7 +64,7 @@ class Work:
         return len(self.row)
 
     def is_kind(self, *kinds: str) -> Mask:
-        return among(self.kind, [KIND_CODE[kind] for kind in kinds])
+        return of_kind(self.kind, *kinds)
 
 
 def work_of(trace: Trace, times: Timeline, pushes: Rows) -> tuple[Work, Rows]:

@@ -60,6 +60,11 @@ class Meta:
     details: dict[str, Any] = field(default_factory=dict)
 
 
+def of_kind(codes: NDArray[Any], *kinds: str) -> Mask:
+    """Which of `codes`, which index KINDS, are of these kinds."""
+    return np.asarray(np.array([kind in kinds for kind in KINDS])[codes])
+
+
 @dataclass(frozen=True, eq=False)
 class Trace:
     """Actions sorted by time. `path` is the file that the trace was read from or written to."""
@@ -86,7 +91,7 @@ class Trace:
         return self.actions[column].cat.categories
 
     def is_kind(self, *kinds: str) -> Mask:
-        return np.asarray(np.isin(KINDS, kinds)[self.codes("kind")])
+        return of_kind(self.codes("kind"), *kinds)
 
     def is_sampled(self) -> Mask:
         sampled = np.asarray(self.names("resource").str.endswith(f"/{SAMPLED}"), bool)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tracemix.errors import RunError, TracemixError, UserError
+from tracemix.errors import TracemixError
 from tracemix.replayer.drive import drive, hosted, job_for
 from tracemix.replayer.lifeline import Lifeline
 from tracemix.replayer.results import Results, read_results
@@ -64,10 +64,8 @@ def run_on(target: Target, assignment: Assignment, results: Callable[[], Path], 
         finally:
             orders.put(_DONE)
     left = read_results(job.results)
-    if "zero_ns" not in left.engine and left.faults():
-        if left.engine.get("host_unreachable"):
-            raise UserError(left.faults()[0], "Check the remote host's address, and that its TCP and UDP port is open.")
-        raise RunError(left.faults()[0], "Nothing was fired.")
+    if failure := left.failure_to_start():
+        raise failure
     return left
 
 

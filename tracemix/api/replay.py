@@ -167,11 +167,9 @@ def finish_run(folder: Path) -> Run:
     """Complete a run whose engine has ended, from the files in its folder alone."""
     results = folder / RESULTS
     left = read_results(results)
-    if "zero_ns" not in left.engine and left.faults():
+    if failure := left.failure_to_start():
         discard(folder)
-        if left.engine.get("host_unreachable"):
-            raise UserError(left.faults()[0], "Check the remote host's address, and that its TCP and UDP port is open.")
-        raise RunError(left.faults()[0], "Nothing was replayed.")
+        raise failure
     workload = read_trace(folder / WORKLOAD)
     replayed, summary = conclude(results, read_run(folder).summary, workload)
     write_trace(replayed, folder / REPLAYED)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tracemix.traces.table import KINDS
+from tracemix.traces.table import of_kind
 
 Ints = NDArray[np.signedinteger[Any]]
 Flags = NDArray[np.bool_]
@@ -32,8 +32,7 @@ class Rows:
         return type(self)(*(getattr(self, field.name)[index] for field in fields(self)))
 
     def of_kind(self, *kinds: str) -> Flags:
-        wanted: Flags = np.array([kind in kinds for kind in KINDS])[self.kind]
-        return wanted
+        return of_kind(self.kind, *kinds)
 
 
 def shifted(values: NDArray[Any], first: int | np.int64, by: int = 1) -> NDArray[Any]:
