@@ -6,6 +6,7 @@ extern int pthread_setspecific(unsigned key, void *value);
 
 #define CLOCK_THREAD_CPUTIME_ID 3
 #define CLOCK_BOOTTIME 7
+#define RUSAGE_THREAD 1
 
 /* The CPU clock costs a microsecond to read. A stretch too short to hold a sleep ran throughout. */
 #define TOO_SHORT_TO_SLEEP_NS 8000
@@ -23,7 +24,7 @@ typedef struct {
   int tid, pid;
   int polled; /* the open burst began when poll() or its like returned */
   Moment now, start;
-  i64 synced, kernel_queued;
+  i64 synced, kernel_queued, sleeps;
   char *path;
   void *open_hook; /* the hook that the thread is in, and its first argument */
   int open_argument;
@@ -57,7 +58,14 @@ static i64 kernel_queued(void) {
   return parse_number(field);
 }
 
-/* How much of an absence from the CPU was spent waiting for a core. */
+/* The thread's voluntary context switches so far. */
+static i64 count_sleeps(void) {
+  i64 usage[18];
+  return sys(getrusage, RUSAGE_THREAD, usage, 0, 0) == 0 ? usage[16] : boot_time();
+}
+
+/* How much of an absence from the CPU was spent waiting for a core. That is all of it for a thread that has not slept,
+ * though the kernel's figure lacks the time that interrupts or a hypervisor took. */
 static i64 queued_part(Thread *thread, i64 absent, int where) {
   if (absent < LONG_ABSENCE_NS) {
     thread->kernel_queued += absent;
@@ -65,7 +73,9 @@ static i64 queued_part(Thread *thread, i64 absent, int where) {
   }
   i64 total = kernel_queued(), queued = smaller(absent, larger(0, total - thread->kernel_queued));
   thread->kernel_queued = smaller(total, thread->kernel_queued + queued);
-  return queued;
+  i64 sleeps = thread->sleeps;
+  thread->sleeps = count_sleeps();
+  return thread->sleeps == sleeps ? absent : queued;
 }
 
 /* Books the stretch that ended at `t` as spent `where`, and returns that moment. */
@@ -120,6 +130,7 @@ static Thread *follow(Block *block, Thread *thread, int tid, int newborn) {
   thread->polled = 0;
   i64 work = cpu_time();
   now->queued = thread->kernel_queued = kernel_queued();
+  thread->sleeps = count_sleeps();
   now->t = thread->synced = boot_time();
   now->clock = cpu_time();
   now->work = work;

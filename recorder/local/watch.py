@@ -101,13 +101,16 @@ class Watch:
         return not self.family.living
 
     def _until(self, done: Callable[[], bool]) -> None:
+        cost = 0.0
         while self.family.living and not done():
-            before = time.thread_time()
+            last_cost, before = cost, time.thread_time()
             self._look()
+            cost = time.thread_time() - before
             if not self.family.living:
                 self._look()  # a last process may have forked between the look at the log and its end
             else:
-                time.sleep(min(max(LOOK_EVERY_S, (time.thread_time() - before) / LOOK_SHARE), 0.5))
+                # One slow look may have been Python's garbage collection, which is no reason to look away.
+                time.sleep(min(max(LOOK_EVERY_S, min(cost, last_cost) / LOOK_SHARE), 0.5))
 
     def _look(self) -> None:
         new = self._shared.records()[self._records_read :]
