@@ -10,6 +10,8 @@ from tests.android_app.jvm import BUNDLED, SOURCES, TEST_SOURCES, TOOLS, compile
 from tests.android_app.plans import row, write_plan
 from tests.traces.make import MS, S, trace_of
 
+pytestmark = pytest.mark.alone
+
 JAVA = TEST_SOURCES / "robolectric"
 CASES = [
     (path.stem, name)

@@ -6,6 +6,8 @@ from benchmarks.events.score import detected, matched, outcomes
 from benchmarks.events.takes import take
 from tracemix.traces.events import Rules
 
+pytestmark = pytest.mark.alone
+
 MS = 1_000_000
 
 

@@ -12,6 +12,8 @@ from tracemix.device.control import wait_for
 from tracemix.traces.file import read_trace
 from tracemix.traces.totals import totals
 
+pytestmark = pytest.mark.alone
+
 COMMAND = """
 import sys, tracemix.api.record_phone, tracemix.cli
 tracemix.api.record_phone.cpu_speed = lambda phone: {}

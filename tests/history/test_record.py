@@ -10,6 +10,8 @@ from tracemix.device.phone import open_phone
 from tracemix.recorder.phone.session import start_recording
 from tracemix.traces.file import read_trace
 
+pytestmark = pytest.mark.alone
+
 
 def test_a_scripted_app_with_real_perfetto(make_scene, cli):
     scene = make_scene(perfetto=True)

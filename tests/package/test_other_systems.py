@@ -3,11 +3,15 @@
 import subprocess
 import sys
 
+import pytest
+
 import tracemix
 from tests.replayer.traces import cpu
 from tests.traces.make import MS, trace_of
 from tracemix.commands import quoted
 from tracemix.replayer import java
+
+pytestmark = pytest.mark.alone
 
 # The libraries are loaded as on Linux. Then tracemix is loaded again, without what Windows lacks.
 AS_ON_WINDOWS = """

@@ -2,6 +2,7 @@
 
 from types import SimpleNamespace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -11,6 +12,8 @@ from tests.standin.wifi import COMPUTER, PHONE
 from tracemix.api import self_test
 from tracemix.api.findings import impersonal
 from tracemix.traces.totals import totals
+
+pytestmark = pytest.mark.alone
 
 
 def statuses(findings, area):

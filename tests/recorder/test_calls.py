@@ -9,6 +9,8 @@ import pytest
 
 from tracemix.recorder.local import record_program
 
+pytestmark = pytest.mark.alone
+
 MS = 1_000_000
 
 

@@ -19,6 +19,8 @@ from tracemix.remote_host.poller import BestPoller, TaskPoller
 from tracemix.remote_host.server import open_ports, serve
 from tracemix.remote_host.timers import clock_ns
 
+pytestmark = pytest.mark.alone
+
 
 @pytest.fixture(scope="module", params=[BestPoller, TaskPoller])
 def client(request):

@@ -7,6 +7,8 @@ from tests.traces.make import MS, S, trace_of
 from tracemix.api.targets import keep_recording, observed_between
 from tracemix.traces.totals import totals
 
+pytestmark = pytest.mark.alone
+
 PREPARED, ZERO = 103 * S, 104 * S
 
 

@@ -13,6 +13,8 @@ from tests.traces.make import MS, trace_of
 from tracemix.traces.table import BYTE_KINDS
 from tracemix.traces.totals import totals
 
+pytestmark = pytest.mark.alone
+
 SESSION = [
     cpu(0, 5, anchor="start"),
     row(0, "location", "gps/l1", dur=300),

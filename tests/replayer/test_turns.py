@@ -10,6 +10,8 @@ from tests.traces.make import trace_of
 from tracemix.replayer.plan import make_plan
 from tracemix.traces.scaling import Scale
 
+pytestmark = pytest.mark.alone
+
 A_WRITES, B_WRITES = 111, 222
 
 

@@ -16,6 +16,8 @@ from tests.stress.support import burst, exchange
 from tests.traces.make import MS, S, trace_of
 from tracemix.replayer.stress.steering import Steering
 
+pytestmark = pytest.mark.alone
+
 
 def stress(trace, folder, config, **options):
     run = tracemix.stress(trace, config, folder, **{"device": "local", "report": False, "cpu_speed": 1e8, **options})
