@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+# A cause quotes what a file holds, which may be a megabyte long.
+_KEPT_AT_EACH_END = 1000
+
 
 class TracemixError(Exception):
     """An error that the command line shows as one line, with `exit_code`."""
@@ -10,6 +13,8 @@ class TracemixError(Exception):
     exit_code = 1
 
     def __init__(self, cause: str, remedy: str = "") -> None:
+        if len(cause) > 3 * _KEPT_AT_EACH_END:
+            cause = f"{cause[:_KEPT_AT_EACH_END]} ... {cause[-_KEPT_AT_EACH_END:]}"
         super().__init__(cause, remedy)
         self.cause = cause
         self.remedy = remedy

@@ -177,6 +177,13 @@ def test_a_file_just_past_a_limit_is_refused(cli, write, words, message):
     assert_refused(cli(*words.split()), message)
 
 
+def test_a_huge_value_is_not_quoted_whole(cli):
+    text("duration: ", "a", 500_000, ONE_APP)()
+    done = cli(*MIX.split())
+    assert (done.code, "duration" in done.err) == (2, True)
+    assert len(done.err) < 2500
+
+
 @pytest.mark.parametrize(
     ("write", "words"),
     [
