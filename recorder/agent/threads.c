@@ -58,10 +58,10 @@ static i64 kernel_queued(void) {
   return parse_number(field);
 }
 
-/* The thread's voluntary context switches so far. */
+/* The thread's voluntary context switches so far, or 0 where the system does not count them. */
 static i64 count_sleeps(void) {
   i64 usage[18];
-  return sys(getrusage, RUSAGE_THREAD, usage, 0, 0) == 0 ? usage[16] : boot_time();
+  return sys(getrusage, RUSAGE_THREAD, usage, 0, 0) == 0 ? usage[16] : 0;
 }
 
 /* How much of an absence from the CPU was spent waiting for a core. That is all of it for a thread that has not slept,
@@ -75,7 +75,7 @@ static i64 queued_part(Thread *thread, i64 absent, int where) {
   thread->kernel_queued = smaller(total, thread->kernel_queued + queued);
   i64 sleeps = thread->sleeps;
   thread->sleeps = count_sleeps();
-  return thread->sleeps == sleeps ? absent : queued;
+  return sleeps > 0 && thread->sleeps == sleeps ? absent : queued;
 }
 
 /* Books the stretch that ended at `t` as spent `where`, and returns that moment. */
