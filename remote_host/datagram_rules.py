@@ -33,7 +33,7 @@ class DatagramRules:
         self.runs, self.payload, self.send_to = runs, payload, send_to
         self.flows: dict[object, _Flow] = {}
         self.reused_flows: dict[object, _Flow] = {}
-        self._early: deque[tuple[HostedRun, int, int, int, Sender]] = deque(maxlen=MAX_EARLY)
+        self._early: deque[tuple[str, int, int, int, Sender]] = deque(maxlen=MAX_EARLY)
         runs.on_proof = self._admit_early
 
     def feed(self, data: bytes, sender: Sender, now: int) -> None:
@@ -49,15 +49,15 @@ class DatagramRules:
         """An engine may tag its open connections first, and prove its address afterwards."""
         early = list(self._early)
         self._early.clear()
-        for datagram in early:
-            if datagram[0].id in self.runs.by_id:
-                datagram[0].datagrams_unproved -= 1
-                self._take(*datagram, now)
+        for run_id, connection, number, size, sender in early:
+            if run := self.runs.by_id.get(run_id):
+                run.datagrams_unproved -= 1
+                self._take(run, connection, number, size, sender, now)
 
     def _take(self, run: HostedRun, connection: int, number: int, size: int, sender: Sender, now: int) -> None:
         if sender.address[0] not in run.proved:
             run.datagrams_unproved += 1
-            self._early.append((run, connection, number, size, sender))
+            self._early.append((run.id, connection, number, size, sender))
             return
         traffic = run.after if now >= run.zero_ns else run.before
         traffic.datagrams_received += 1
@@ -119,6 +119,7 @@ class _Flow:
 
     def close(self) -> None:
         self.play.stop()
+        del self.play  # it refers back to this flow, and the cycle would keep the run in memory
         del self._flows[self._key]
         self._run.open.discard(self)
 

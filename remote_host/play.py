@@ -57,7 +57,7 @@ class Play:
                 due = max(due, run.zero_ns + push_ns)
             self._due_ns = due
             if due > now:
-                self._timers.at(due, self._advance)
+                self._timers.at(due, self._advance, run)
                 return
             if push_ns >= 0:
                 run.count_push(now - run.zero_ns - push_ns)
@@ -71,4 +71,4 @@ class Play:
             self._due_ns = due = due + run.wait_ns[step + 1]
         if not self.finished:
             # A long backlog must not keep the other connections waiting.
-            self._timers.at(now + 1, self._advance)
+            self._timers.at(now + 1, self._advance, run)

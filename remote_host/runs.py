@@ -93,7 +93,7 @@ class HostedRun:
     def set_zero(self, zero_ns: int, now: int, timers: Timers) -> None:
         self.zero_ns = zero_ns
         self.expires_ns = max(now, zero_ns) + 2 * self.duration_ns + KEEP_NS
-        timers.at(zero_ns, self._note_cpu_at_zero)
+        timers.at(zero_ns, self._note_cpu_at_zero, self)
         waiting, self.awaiting_zero = self.awaiting_zero, []
         for resume in waiting:
             resume(now)
@@ -171,9 +171,11 @@ class Runs:
         return any(address in run.proved for run in self.by_id.values())
 
     def forget(self, run_id: str) -> None:
-        run = self.by_id.pop(run_id, None)
-        for connection in list(run.open) if run else ():
-            connection.close()
+        if run := self.by_id.pop(run_id, None):
+            for connection in list(run.open):
+                connection.close()
+            run.awaiting_zero.clear()
+            self.timers.cancel(run)
 
     def expire(self, now: int) -> None:
         for run in list(self.by_id.values()):

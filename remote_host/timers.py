@@ -16,14 +16,19 @@ class Timers:
 
     def __init__(self) -> None:
         self.next_ns = NEVER
-        self._heap: list[tuple[int, int, Callable[[int], None]]] = []
+        self._heap: list[tuple[int, int, Callable[[int], None], object]] = []
         self._order = itertools.count()
 
-    def at(self, due_ns: int, call: Callable[[int], None]) -> None:
+    def at(self, due_ns: int, call: Callable[[int], None], owner: object = None) -> None:
         """Have `call(now)` made once `due_ns` has come."""
-        heapq.heappush(self._heap, (due_ns, next(self._order), call))
+        heapq.heappush(self._heap, (due_ns, next(self._order), call, owner))
         if due_ns < self.next_ns:
             self.next_ns = due_ns
+
+    def cancel(self, owner: object) -> None:
+        """Drop the calls of `owner`, and with them all that they keep in memory."""
+        self._heap[:] = [timer for timer in self._heap if timer[3] is not owner]
+        heapq.heapify(self._heap)
 
     def fire(self, clock: Callable[[], int]) -> None:
         """Make the calls that are due now."""

@@ -213,6 +213,16 @@ def test_a_run_waits_hours_for_its_engine_and_then_expires():
     assert host.runs.by_id == {}
 
 
+def test_forgetting_a_run_leaves_the_other_timers_in_order():
+    host, fired = Host(script_of([(8, MS, 1)])), []
+    host.open(0)
+    for due in (5 * MS, 2 * MS, 6 * MS, 7 * MS, 3 * MS):
+        host.runs.timers.at(due, fired.append)
+    host.runs.forget(host.run.id)
+    host.run_until(9 * MS)
+    assert fired == [2 * MS, 3 * MS, 5 * MS, 6 * MS, 7 * MS]
+
+
 @given(st.integers(0, 200), st.integers(0, 255))
 def test_a_damaged_script_is_refused_or_can_be_followed(at, value):
     data = bytearray(script_of([(8, 0, 1), (9, 0, 1)], [(1, 0, 1)], udp=[1]).encode())

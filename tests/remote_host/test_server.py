@@ -1,10 +1,12 @@
 """The server on real sockets, with each way of polling."""
 
 import contextlib
+import gc
 import os
 import socket
 import threading
 import time
+import weakref
 import zlib
 from functools import partial
 
@@ -13,13 +15,16 @@ import trio
 
 from tests.remote_host.support import MS, connect, datagram, read, script_of, start, sync, tag
 from tracemix.errors import UserError
-from tracemix.remote_host import arrival, control, streams
+from tracemix.remote_host import arrival, control, desk, streams
 from tracemix.remote_host.client import HostClient, parse_address
 from tracemix.remote_host.poller import BestPoller, TaskPoller
+from tracemix.remote_host.runs import HostedRun
 from tracemix.remote_host.server import open_ports, serve
 from tracemix.remote_host.timers import clock_ns
 
 pytestmark = pytest.mark.alone
+
+HOUR = 3_600_000 * MS
 
 
 @pytest.fixture(scope="module", params=[BestPoller, TaskPoller])
@@ -82,6 +87,49 @@ def test_forgetting_one_run_closes_its_connections_and_no_others(client):
         client.forget(run)
         two.sendall(b"x")
         assert (len(read(one, 1)), len(read(two, 1))) == (0, 1)
+
+
+@pytest.fixture
+def freed(monkeypatch):
+    """Set once an uploaded run has left memory, without the garbage collector, which an idle host never runs."""
+    event = threading.Event()
+
+    def watched_run(*arguments):
+        run = HostedRun(*arguments)
+        weakref.finalize(run, event.set)
+        return run
+
+    monkeypatch.setattr(desk, "HostedRun", watched_run)
+    gc.disable()
+    yield event
+    gc.enable()
+
+
+@pytest.mark.parametrize("started", [False, True])
+@pytest.mark.parametrize("step", [(1, HOUR, 1), (1, 0, 1, HOUR)], ids=["pause", "push"])
+def test_a_forgotten_run_is_freed_though_steps_are_waiting(client, freed, step, started):
+    script = script_of(*[[(1, 0, 1), step]] * 2, udp=[1])
+    run = client.upload(script)
+    (partial(start, after_ns=HOUR) if started else sync)(client, script)
+    with connect(client) as link, socket.socket(type=socket.SOCK_DGRAM) as udp:
+        udp.settimeout(10)
+        udp.sendto(datagram(script, 1, 0), (client.address, client.port))
+        link.sendall(tag(script, 0))
+        assert len(read(link, 1)) == len(udp.recv(9)) == 1
+        assert not freed.is_set()
+        client.forget(run)
+        assert freed.wait(5)
+
+
+def test_a_forgotten_run_is_freed_though_a_datagram_awaits_its_proof(client, freed):
+    script = script_of([(1, 0, 1)], udp=[0])
+    run = client.upload(script)
+    with socket.socket(type=socket.SOCK_DGRAM) as udp:
+        udp.sendto(datagram(script, 0, 0), (client.address, client.port))
+    while not client.report(run)["datagrams_unproved"]:
+        time.sleep(0.01)
+    client.forget(run)
+    assert freed.wait(5)
 
 
 def test_garbage_and_silent_and_slow_connections_do_not_disturb_a_run(client, monkeypatch):
