@@ -8,10 +8,17 @@ import java.util.concurrent.atomic.AtomicLong;
  */
 final class Bursts {
     /** Reading the thread's CPU clock would be a large part of a shorter burst. */
-    private static final long MEASURED_FROM_NS = 200_000;
+    private static final long MEASURED_FROM_NS = 10_000;
+    /** No core needs so long for such a burst, so the thread lost its core meanwhile. */
+    private static final long LOST_CORE_NS = 200_000;
     private static final long MOST_OWED_NS = Clock.MILLISECOND;
     private static final long MOST_TAKEN_NS = 60_000;
-    private static final int SLICE = 500_000;
+    private static final long SHORTEST_INTERRUPT_NS = 2_000;
+    private static final long LONGEST_INTERRUPT_NS = 100_000;
+    /** How many times slower than the reference a core may be. */
+    private static final double SLOWEST_CORE = 20;
+    private static final int FIRST_SLICE = 500;
+    private static final int SLICE = 4_000;
     private static final int TIMED_SLICE = 1_000;
 
     private final Platform platform;
@@ -59,14 +66,37 @@ final class Bursts {
             long start = platform.clock().now();
             Work.spin((int) (ns * iterationsPerNs));
             long elapsed = platform.clock().now() - start;
-            // Far longer than any core needs means that the thread lost its core meanwhile.
-            return elapsed > MEASURED_FROM_NS + 4 * ns ? ns : elapsed;
+            return elapsed > LOST_CORE_NS ? ns : elapsed;
         }
+        return work((long) (ns * iterationsPerNs));
+    }
+
+    /**
+     * Where a system charges interrupts to the running thread, a recorded burst holds its own, so those of this one count
+     * as work done. An interrupt slows one slice, whereas a slower core slows them all.
+     */
+    private long work(long iterations) {
+        Clock clock = platform.clock();
         long start = platform.threadCpuNs();
-        for (long left = (long) (ns * iterationsPerNs); left > 0 && !stopped; left -= SLICE) {
-            Work.spin((int) Math.min(left, SLICE));
+        long used = 0;
+        double nsEach = SLOWEST_CORE / iterationsPerNs;
+        long before = clock.now();
+        for (long left = iterations, most = FIRST_SLICE; left > 0 && !stopped; most = SLICE) {
+            int slice = (int) Math.min(left, most);
+            Work.spin(slice);
+            left -= slice;
+            long now = clock.now();
+            long took = now - before;
+            if (took > slice * nsEach + SHORTEST_INTERRUPT_NS) {
+                took = Math.max(0, platform.threadCpuNs() - start - used);
+                left -= (long) Math.max(0, Math.min(took, LONGEST_INTERRUPT_NS) / nsEach - slice);
+                now = clock.now();
+            }
+            used += took;
+            nsEach = Math.max(1.0, took) / slice;
+            before = now;
         }
-        return platform.threadCpuNs() - start;
+        return used;
     }
 
     /** The last slice runs over, so the bursts that follow are that much shorter. */

@@ -7,6 +7,7 @@ import java.net.SocketTimeoutException;
 final class Worker implements Runnable {
     /** A longer gap between two steps means that the thread lost its core, which is no cost of the engine's. */
     private static final long MOST_STEP_OVERHEAD_NS = 20_000;
+    private static final long MOST_BURST_OVERHEAD_NS = 5_000;
 
     final SendWatch sendWatch = new SendWatch();
     Thread thread;
@@ -19,6 +20,7 @@ final class Worker implements Runnable {
 
     /** Of the step being run: what the log gets. */
     private long start;
+    private long finished;
     private long amount;
     private int status;
     /** The part of it that earlier steps' overhead has done, and its own overhead that later bursts make up. */
@@ -38,6 +40,7 @@ final class Worker implements Runnable {
             while (strand != null) {
                 boolean ended = runSteps(strand);
                 long before = replay.platform.threadCpuNs();
+                bookStepOverhead(clock.now());
                 strand = replay.scheduler.exchange(this, strand, ended);
                 replay.bursts.overhead(replay.platform.threadCpuNs() - before);
             }
@@ -52,7 +55,7 @@ final class Worker implements Runnable {
         while (true) {
             long began = now;
             perform(strand, began);
-            long finished = clock.now();
+            finished = clock.now();
             if (replay.scheduler.isOver() && status == ActionLog.FAILED) {
                 return false;
             }
@@ -61,7 +64,7 @@ final class Worker implements Runnable {
                 strand.head += Op.RECEIVE - Op.PUSH;
                 return false;
             }
-            long end = finish(strand, began, finished);
+            long end = finish(strand, began);
             boolean releasesOthers = strand.has(Op.AWAITED | Op.ARMS);
             if (releasesOthers) {
                 replay.scheduler.stepEnded(strand, end);
@@ -82,17 +85,22 @@ final class Worker implements Runnable {
             if (strand.due > now) {
                 return false;
             }
-            replay.bursts.overhead(Math.min(now - finished, MOST_STEP_OVERHEAD_NS));
+            bookStepOverhead(now);
         }
     }
 
+    private void bookStepOverhead(long now) {
+        replay.bursts.overhead(Math.min(now - finished, MOST_STEP_OVERHEAD_NS));
+    }
+
     /** Logs the step, and returns its end as its successors see it: without the engine's own lateness. */
-    private long finish(Strand strand, long began, long finished) {
+    private long finish(Strand strand, long began) {
         int op = strand.op();
         boolean absolute = strand.has(Op.ABSOLUTE);
         long lateness = (absolute ? start : began) - strand.due;
-        if (op == Op.CPU && finished - began < MOST_STEP_OVERHEAD_NS) {
-            overhead = replay.bursts.overhead(Math.max(0, finished - began + doneAhead - amount));
+        if (op == Op.CPU) {
+            long around = Math.max(0, finished - began + doneAhead - amount);
+            overhead = replay.bursts.overhead(Math.min(around, MOST_BURST_OVERHEAD_NS));
         }
         long taken = Math.max(0, finished - began + doneAhead - overhead);
         // A receive starts with the arrival, and its overhead lies before that.
