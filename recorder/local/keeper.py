@@ -45,6 +45,7 @@ class Keeper:
 
     def __init__(self, shared: SharedLog, rescue: Sequence[str], app: str, start: int) -> None:
         self._journal = open(os.memfd_create("tracemix-journal"), "wb", buffering=0)  # noqa: SIM115
+        self._has_ended = False
         kept = (shared.fd, self._journal.fileno())
         self._process = subprocess.Popen(
             ["/bin/sh", "-c", _WAIT, "tracemix-keeper", *rescue, *map(str, (*kept, app, start))],
@@ -57,14 +58,16 @@ class Keeper:
     def note(self, news: Seen | Ended) -> None:
         if isinstance(news, Ended) or news.members or news.holds or len(news.samples):
             self._journal.write(pickle.dumps(news))
+        self._has_ended |= isinstance(news, Ended)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        """A signal that interrupts the writing leaves it to the rescue."""
+        """A signal that interrupts the writing leaves it to the rescue, which before `Ended` would end this process."""
+        needs_rescue = self._has_ended and isinstance(error, KeyboardInterrupt)
         with self._journal:
-            self._process.communicate(b"" if isinstance(error, KeyboardInterrupt) else b"\n")
+            self._process.communicate(b"" if needs_rescue else b"\n")
 
 
 def read_journal(fd: int) -> Iterator[Seen | Ended]:

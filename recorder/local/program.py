@@ -3,11 +3,12 @@
 import logging
 import os
 import platform
+import signal
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, nullcontext, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
@@ -97,8 +98,6 @@ def record_program(
             if ended.interrupted:
                 raise KeyboardInterrupt
             raise UserError(f"Frida cannot enter {words[0]}: {cause}", f"Check that ptrace is allowed here. {STRACE}")
-        if keeper:
-            keeper.note(ended)
         recording = _recording(ended, shared, app)
         return replace(recording, trace=save(recording.trace))
 
@@ -126,15 +125,32 @@ def _run(
     words: list[str], gate: Gate, shared: SharedLog, keeper: Keeper | None, stop: threading.Event | None, **options: Any
 ) -> Ended:
     start = boot_ns()
-    with subprocess.Popen(words, pass_fds=tuple(_INHERITED & _inheritable()), **options) as process:
-        watch = Watch(process.pid, gate, shared, keeper)
-        try:
-            counted, interrupted = _follow(process.pid, watch, stop or threading.Event())
-        finally:
-            watch.kill()
-    code = process.returncode if process.returncode >= 0 else 128 - process.returncode
-    family = watch.family
-    return Ended(process.pid, start, family.last_alive, code, interrupted, family.samples(), counted, gate.holds)
+    with ExitStack() as stack:
+        with _signals_deferred():
+            process = stack.enter_context(
+                subprocess.Popen(words, pass_fds=tuple(_INHERITED & _inheritable()), **options)
+            )
+            watch = Watch(process.pid, gate, shared, keeper)
+            stack.callback(watch.kill)
+        counted, interrupted = _follow(process.pid, watch, stop or threading.Event())
+    with _signals_deferred():
+        code = process.returncode if process.returncode >= 0 else 128 - process.returncode
+        family = watch.family
+        ended = Ended(process.pid, start, family.last_alive, code, interrupted, family.samples(), counted, gate.holds)
+        if keeper and any(hold.released and not hold.failure for hold in gate.holds[:1]):
+            keeper.note(ended)
+    return ended
+
+
+@contextmanager
+def _signals_deferred() -> Iterator[None]:
+    """Not by a signal mask, which the program would inherit."""
+    with ExitStack() as afterwards, ExitStack() as handlers:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if threading.current_thread() is threading.main_thread() and callable(handler := signal.getsignal(number)):
+                handlers.callback(signal.signal, number, handler)
+                signal.signal(number, lambda caught, _: afterwards.callback(signal.raise_signal, caught))
+        yield
 
 
 def _follow(pid: int, watch: Watch, stop: threading.Event) -> tuple[Bytes | None, bool]:

@@ -89,8 +89,9 @@ class Watch:
     def kill(self) -> None:
         deadline = time.monotonic() + ENDING[-1][1]
         while self.family.living and time.monotonic() < deadline:
-            self.family.send(signal.SIGKILL)
-            self._for(LOOK_EVERY_S)
+            with suppress(KeyboardInterrupt):
+                self.family.send(signal.SIGKILL)
+                self._for(LOOK_EVERY_S)
 
     def _refused(self) -> bool:
         return any(hold.failure for hold in self._gate.holds[:1])

@@ -136,3 +136,41 @@ def test_the_gates_match_their_source(tmp_path, need):
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {
         path.name: path.read_bytes() for path in FOLDER.glob("gate-*.so")
     }
+
+
+INTERRUPTED_CALLER = """
+import pkgutil, signal, subprocess, sys, psutil, tracemix
+from unittest.mock import patch
+
+def then_interrupt(*args, **options):
+    result = step(*args, **options)
+    if sys.argv[1] != "subprocess.Popen._execute_child" or args[1] == command:
+        signal.raise_signal(signal.SIGINT)
+    return result
+
+step, command = pkgutil.resolve_name(sys.argv[1]), sys.argv[2:]
+signal.signal(signal.SIGINT, signal.default_int_handler)
+with subprocess.Popen(["cat"], stdin=subprocess.PIPE), patch(sys.argv[1], then_interrupt):
+    try:
+        tracemix.record(command, output="t")
+    except KeyboardInterrupt:
+        print(*(child.name() for child in psutil.Process().children() if child.status() != "zombie"))
+"""
+
+
+@pytest.mark.parametrize(
+    ("step", "command", "has_finished"),
+    [
+        ("tracemix.recorder.local.gate.Gate.environment", ["sleep", "20"], False),
+        ("subprocess.Popen._execute_child", ["sleep", "20"], False),
+        ("tracemix.recorder.local.family.Family.samples", ["sh", "-c", "exit 7"], True),
+        ("tracemix.recorder.local.gate.Gate.close", ["sh", "-c", "exit 7"], True),
+    ],
+)
+def test_an_interrupt_at_the_start_or_end_spares_the_caller_and_its_children(tmp_path, step, command, has_finished):
+    caller = [sys.executable, "-c", INTERRUPTED_CALLER, step, *command]
+    done = subprocess.run(caller, cwd=tmp_path, stdout=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stdout) == (0, "cat\n")
+    assert (tmp_path / "t").exists() == has_finished
+    if has_finished:
+        assert tracemix.read_trace(tmp_path / "t").meta.details["exit_code"] == 7
