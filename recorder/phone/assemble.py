@@ -22,6 +22,7 @@ from tracemix.recorder.phone.owners import Owners
 from tracemix.recorder.phone.raw import CAPTURE, FRIDA, PERFETTO, SAMPLES, Setup, read_setup
 from tracemix.recorder.phone.samples import Samples
 from tracemix.recorder.phone.states import history_states
+from tracemix.traces.room import TooLarge
 from tracemix.traces.table import FILE_KINDS, STATE_KINDS, Meta, Source, Trace, concat, make_trace
 from tracemix.traces.units import format_bytes, format_duration
 
@@ -124,6 +125,8 @@ class _Assembly:
         cores = {number: Core(capacity, khz) for number, capacity, khz in self._setup.cores}
         try:
             found = parse_perfetto(self._folder / PERFETTO, self._owners.uids, cores, self._owners.isolated)
+        except TooLarge:
+            raise
         except (UserError, FileNotFoundError):
             self._notes.append("Perfetto wrote nothing that can be read, so the sampled sources stand in.")
             return
@@ -147,6 +150,8 @@ class _Assembly:
             return
         try:
             source = parse_capture([self._folder / CAPTURE], Options())
+        except TooLarge:
+            raise
         except UserError as error:
             # The cause may name addresses, so it stays out of the trace.
             log.warning("%s", error)

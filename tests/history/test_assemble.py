@@ -2,7 +2,9 @@
 
 import struct
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
+import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,7 +13,8 @@ from tests.history.support import spans
 from tests.traces.make import trace_of
 from tracemix.errors import RunError
 from tracemix.recorder.phone.assemble import assemble
-from tracemix.recorder.phone.raw import CAPTURE, SAMPLES, Setup
+from tracemix.recorder.phone.raw import CAPTURE, PERFETTO, SAMPLES, Setup
+from tracemix.traces.room import TooLarge
 from tracemix.traces.totals import totals
 
 APP, UID = "org.maps", 10007
@@ -162,6 +165,24 @@ def test_a_capture_replaces_the_counters(tmp_path):
         "quality": "exact",
     }
     assert not parsed.trace.meta.notes
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        (PERFETTO, b"\x0a\x02\x50\x01"),
+        (CAPTURE, struct.pack("<IHH8I", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 101, 1, 0, 20, 20) + bytes(20)),
+    ],
+    ids=["perfetto", "capture"],
+)
+def test_a_source_that_memory_cannot_hold_is_not_left_out(tmp_path, monkeypatch, name, content):
+    raw = Raw(tmp_path, perfetto_kinds=["cpu"])
+    raw.add(100, "start")
+    raw.add(110, "end")
+    (tmp_path / name).write_bytes(content)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=10))
+    with pytest.raises(TooLarge, match=name):
+        raw.assemble()
 
 
 def test_what_frida_saw_is_not_counted_again(tmp_path, monkeypatch):

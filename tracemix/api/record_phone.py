@@ -25,6 +25,7 @@ from tracemix.traces.events import with_sequences
 from tracemix.traces.file import check_trace_output, write_trace
 from tracemix.traces.labels import anonymise
 from tracemix.traces.outputs import PathLike, check_output_folder, output_folder, releasing
+from tracemix.traces.room import TooLarge
 from tracemix.traces.table import FILE_KINDS, NET_KINDS, Trace
 from tracemix.traces.totals import totals
 from tracemix.traces.units import format_duration
@@ -230,6 +231,10 @@ def _fetch_capture(recording: Recording, path: str | None) -> bool:
 
 
 def _trace_of(raw: Path, job: Job, target: Path | None, force: bool) -> Trace:
-    trace = assemble(raw).trace
+    try:
+        trace = assemble(raw).trace
+    except TooLarge:
+        log.warning("The recording is kept in %s. Free some memory and run `tracemix collect`.", raw)
+        raise
     trace = with_sequences(trace if job.details["keep_names"] else anonymise(trace))
     return trace if target is None else write_trace(trace, target, force)
