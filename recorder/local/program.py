@@ -98,7 +98,7 @@ def record_program(
             if ended.interrupted:
                 raise KeyboardInterrupt
             raise UserError(f"Frida cannot enter {words[0]}: {cause}", f"Check that ptrace is allowed here. {STRACE}")
-        recording = _recording(ended, shared, app)
+        recording = _recording(ended, shared, app, keep_log=keeper is not None)
         return replace(recording, trace=save(recording.trace))
 
 
@@ -167,7 +167,7 @@ def _follow(pid: int, watch: Watch, stop: threading.Event) -> tuple[Bytes | None
             return None, interrupted
 
 
-def _recording(ended: Ended, shared: SharedLog, app: str) -> Recording:
+def _recording(ended: Ended, shared: SharedLog, app: str, *, keep_log: bool = False) -> Recording:
     logged, holds = shared.records(), ended.holds
     end = max(ended.end, int((logged["t"] + np.where(logged["op"] < Op.NAME, logged["dur"], 0)).max(initial=0)))
     outside = np.concatenate([ended.samples, _hold_records(holds, logged, end)])
@@ -191,7 +191,7 @@ def _recording(ended: Ended, shared: SharedLog, app: str) -> Recording:
 
     birth = make_records(Op.WOKE, tid=ended.pid, t=ended.start)
     meta = Meta(sources=WORK_SOURCES, device=_computer(), origin="tracemix record", notes=notes)
-    trace, cuts = decode(shared.take(birth, outside), ended.start, end, app, meta)
+    trace, cuts = decode(shared.take(birth, outside, keep=keep_log), ended.start, end, app, meta)
     first_cut = cuts.total_ns(before=holds[0].released)
     zero = ended.start + first_cut - (boot_ns() - time.monotonic_ns())
     return Recording(trace.with_meta(details=details | {"cut_ns": cuts.total_ns() - first_cut}), ended.exit_code, zero)

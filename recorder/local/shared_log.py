@@ -42,10 +42,10 @@ class SharedLog:
     def records(self) -> Records:
         return self._records[: self.counter("head")]
 
-    def take(self, before: Records, after: Records) -> Records:
-        """The records between others, after which only a rescue needs the log."""
+    def take(self, before: Records, after: Records, *, keep: bool) -> Records:
+        """The records between others. A log that is kept for a rescue is only unmapped, and still takes its memory."""
         records = np.concatenate([before, self.records(), after])
-        self._memory.madvise(mmap.MADV_DONTNEED)
+        self._memory.madvise(mmap.MADV_DONTNEED if keep else mmap.MADV_REMOVE)
         return records
 
     def is_mapped_by(self, pid: int) -> bool:
