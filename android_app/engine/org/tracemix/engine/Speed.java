@@ -5,10 +5,11 @@ import java.util.function.LongSupplier;
 
 /** Measures the CPU reference speed. */
 public final class Speed {
-    private static final int ITERATIONS = 1_000_000;
+    /** Few enough that most samples hold no interrupt, since bursts make up for those. */
+    private static final int ITERATIONS = 200_000;
     /** Time for the system to move a busy thread to its fastest core and frequency. */
     private static final long RAMP_NS = 150 * Clock.MILLISECOND;
-    private static final int SAMPLES = 101;
+    private static final int SAMPLES = 501;
 
     private Speed() {}
 
