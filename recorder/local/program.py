@@ -179,6 +179,7 @@ def _recording(ended: Ended, shared: SharedLog, app: str, *, keep_log: bool = Fa
             f"{format_duration(end - ended.start)}, before the program did. Record a shorter run."
         )
     details: dict[str, Any] = {"exit_code": ended.exit_code, "interrupted": ended.interrupted, "programs": len(holds)}
+    details["cpu_weighted"] = False
     details["mapped_bytes"] = int(logged["amount"][has_op(logged, Op.MAPPED)].sum())
     seen = Bytes(shared.counter("read"), shared.counter("written"))
     unseen = Bytes()
