@@ -20,6 +20,7 @@ def main() -> None:
             "recorded": curve["a"],
             "error of total %": 100 * curve["total_error"],
             "largest gap allowing 50 ms %": 100 * curve["largest_gap_shifted"],
+            "without the shift %": 100 * curve["largest_gap"],
         }
         for kind, curve in figures["curves"].items()
     ]

@@ -8,10 +8,12 @@ import tempfile
 from pathlib import Path
 
 import tracemix
-from benchmarks.harness import measure, report
+from benchmarks.harness import TRACEMIX, measure, report
 from benchmarks.watch import watch_replay
+from tracemix.replayer.speed import measure_local
 from tracemix.traces.totals import totals
 
+LIBRARY_MAP = Path(__file__).parents[1] / "traces/bundled/maps.parquet"
 # Bursts of hashing between sleeps; the argument is the median burst in kB.
 PROGRAM = """
 import hashlib, random, sys, time
@@ -46,40 +48,38 @@ def rt_app_cpu_s(trace: tracemix.Trace, folder: Path) -> float:
     return run(events, int(found[1]))[0] - run({name: 0 for name in idle if "run" in name}, int(found[1]))[0]
 
 
+def hashing(size_kb: int, path: Path) -> tracemix.Trace:
+    measure([*TRACEMIX, "record", "-o", path, "--", sys.executable, "-S", "-c", PROGRAM, size_kb])
+    return tracemix.read_trace(path)
+
+
+def browser(path: Path) -> tracemix.Trace:
+    """The bursts of the library's map, as if this machine had recorded them."""
+    trace = tracemix.read_trace(LIBRARY_MAP)
+    trace = trace.where(trace.is_kind("cpu")).with_meta(cpu_speed=measure_local())
+    tracemix.write_trace(trace, path)
+    return trace
+
+
+def row(name: str, trace: tracemix.Trace, path: Path) -> dict[str, object]:
+    recorded = totals(trace)["cpu"]["amount"] / 1e9
+    replayed = watch_replay(path, trace.meta.duration_ns / 1e9 * 1.2).engine_cpu_s
+    figures = {
+        "bursts": name,
+        "median over 0.02 ms": trace.actions.query("kind == 'cpu' and amount > 2e4").amount.median() / 1e6,
+        "recorded CPU s": recorded,
+        "tracemix error %": 100 * (replayed / recorded - 1),
+    }
+    if name == "hashing":
+        figures["rt-app error %"] = 100 * (rt_app_cpu_s(trace, path.parent) / recorded - 1)
+    return figures
+
+
 def main() -> None:
-    rows = []
     with tempfile.TemporaryDirectory() as name:
-        for size_kb in (100, 1000):
-            path = Path(name, f"{size_kb}.parquet")
-            measure(
-                [
-                    sys.executable,
-                    "-m",
-                    "tracemix",
-                    "record",
-                    "-o",
-                    path,
-                    "--",
-                    sys.executable,
-                    "-S",
-                    "-c",
-                    PROGRAM,
-                    size_kb,
-                ]
-            )
-            trace = tracemix.read_trace(path)
-            cpu = totals(trace)["cpu"]
-            recorded = cpu["amount"] / 1e9
-            replayed = watch_replay(path, trace.meta.duration_ns / 1e9 * 1.2).engine_cpu_s
-            rows.append(
-                {
-                    "median burst ms": trace.actions.query("kind == 'cpu' and amount > 2e4").amount.median() / 1e6,
-                    "recorded CPU s": recorded,
-                    "tracemix error %": 100 * (replayed / recorded - 1),
-                    "rt-app error %": 100 * (rt_app_cpu_s(trace, Path(name)) / recorded - 1),
-                }
-            )
-    report("replay_cpu", rows)
+        short, long, mapped = (Path(name, f"{number}.parquet") for number in range(3))
+        rows = [row("hashing", hashing(size_kb, path), path) for size_kb, path in ((100, short), (1000, long))]
+        report("replay_cpu", [*rows, row("browser", browser(mapped), mapped)])
 
 
 if __name__ == "__main__":
