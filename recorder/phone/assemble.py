@@ -14,7 +14,7 @@ from tracemix.recorder.formats.dumpsys.holds import trace_of_holds
 from tracemix.recorder.formats.dumpsys.values import MS_NS
 from tracemix.recorder.formats.merge import merge
 from tracemix.recorder.formats.pcap import parse_capture
-from tracemix.recorder.formats.perfetto import Core, parse_perfetto
+from tracemix.recorder.formats.perfetto import Core, CoreSpeeds, parse_perfetto
 from tracemix.recorder.phone import precise
 from tracemix.recorder.phone.counted import counted_traces, cpu_outside
 from tracemix.recorder.phone.logs import logged_states
@@ -47,6 +47,7 @@ class _Assembly:
         self._notes = list(setup.notes)
         self._samples_only = samples_only
         self._hooked = [] if samples_only else list(_read_hooks(folder / FRIDA))
+        self._speeds = CoreSpeeds(name for trace, _ in self._hooked for name in trace.names("thread"))
         self._end = (samples["end"] or samples.all)[-1].ns
         # The trace begins once Frida is attached, so that one source covers each kind throughout.
         began = samples["start"][0].ns
@@ -74,8 +75,7 @@ class _Assembly:
         notes = [note for note in trace.meta.notes if " gave way to " not in note]
         if trace.meta.sources.get("net_recv", Source("")).quality == "exact":
             notes = [note for note in notes if "payload is estimated" not in note]
-        # Frida's bursts, which take the place of Perfetto's, are not weighted.
-        weighted = trace.meta.details.get("cpu_weighted", False) and not self._hooked
+        weighted = trace.meta.details.get("cpu_weighted", False) and trace.meta.sources["cpu"].quality == "exact"
         details: dict[str, Any] = {"apps": self._owners.apps, "cpu_weighted": weighted}
         if self._owners.services:
             details["services"] = self._owners.service_totals(trace)
@@ -124,7 +124,9 @@ class _Assembly:
             return
         cores = {number: Core(capacity, khz) for number, capacity, khz in self._setup.cores}
         try:
-            found = parse_perfetto(self._folder / PERFETTO, self._owners.uids, cores, self._owners.isolated)
+            found = parse_perfetto(
+                self._folder / PERFETTO, self._owners.uids, cores, self._owners.isolated, self._speeds
+            )
         except TooLarge:
             raise
         except (UserError, FileNotFoundError):
@@ -170,7 +172,8 @@ class _Assembly:
     def _with_frida(self, states: list[Parsed], counters: list[Parsed]) -> Iterator[Parsed]:
         entered = {pid for trace, _ in self._hooked for pid in trace.meta.details["pids"]}
         for trace, zero in self._hooked:
-            source = self._placed(Parsed("Frida", trace, rank=_FRIDA_RANK, whole_phone=False), zero)
+            weighted = self._speeds.weighted(trace, zero)
+            source = self._placed(Parsed("Frida", weighted, rank=_FRIDA_RANK, whole_phone=False), zero)
             for shell in states:
                 source.trace = precise.filled_in(source.trace, _on_clock_of(shell, source))
             for counted in counters:

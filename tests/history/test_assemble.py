@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.formats import test_perfetto as perfetto
 from tests.history.support import spans
-from tests.traces.make import trace_of
+from tests.traces.make import MS, trace_of
 from tracemix.errors import RunError
 from tracemix.recorder.phone.assemble import assemble
 from tracemix.recorder.phone.raw import CAPTURE, PERFETTO, SAMPLES, Setup
@@ -213,6 +214,28 @@ def test_what_frida_saw_is_not_counted_again(tmp_path, monkeypatch):
         1000,
         "exact",
     )
+
+
+def test_fridas_bursts_are_weighted_by_the_cores_that_they_ran_on(tmp_path, monkeypatch):
+    raw = Raw(tmp_path, perfetto_kinds=["cpu"], cores=[[0, 512, 1_000_000], [1, 1024, 2_000_000]])
+    raw.add(perfetto.ZERO / 1e9, "start")
+    raw.add(perfetto.ZERO / 1e9 + 0.1, "end")
+    # Thread 11 runs from 10 to 14 ms and from 15 to 20 ms, at a quarter of the best speed and from 15 ms at half.
+    scheduled = perfetto.phone()
+    perfetto.event(scheduled, 0, 0, cpu_frequency={"state": 500_000, "cpu_id": 0})
+    perfetto.event(scheduled, 15, 0, cpu_frequency={"state": 1_000_000, "cpu_id": 0})
+    (tmp_path / PERFETTO).write_bytes(scheduled.SerializeToString())
+    rows = [("cpu", 10, 2, 1800), ("file_write", 12, 1, 1800), ("cpu", 13, 3, 1800), ("cpu", 50, 1, 1800)]
+    hooked = trace_of(
+        [
+            {"kind": kind, "t_ns": at * MS, "dur_ns": ms * MS, "amount": amount, "app": APP, "thread": "11"}
+            for kind, at, ms, amount in rows
+        ]
+    ).with_meta(duration_ns=100 * MS, details={"pids": [10]})
+    monkeypatch.setattr("tracemix.recorder.phone.assemble._read_hooks", lambda _: [(hooked, perfetto.ZERO)])
+    trace = raw.assemble().trace
+    assert trace.ints("amount").tolist() == [450, 1800, 675, 700]
+    assert trace.meta.details["cpu_weighted"]
 
 
 def test_a_process_that_frida_was_not_in_keeps_its_cpu(tmp_path, monkeypatch):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tracemix.recorder.formats.perfetto.speeds import CoreSpeeds
 from tracemix.recorder.formats.perfetto.tasks import Owners, Tasks
 from tracemix.recorder.formats.rows import labels, rows
 from tracemix.traces.arrays import starts_group
@@ -38,8 +39,8 @@ class _Log:
 
 
 class Scheduling:
-    def __init__(self, tasks: Tasks) -> None:
-        self._tasks = tasks
+    def __init__(self, tasks: Tasks, speeds: CoreSpeeds) -> None:
+        self._tasks, self._speeds = tasks, speeds
         self._switches: dict[int, _Log] = defaultdict(_Log)
         self._asleep: dict[int, bytearray] = defaultdict(bytearray)
         self._wakings = _Log()
@@ -108,7 +109,9 @@ class Scheduling:
         for tid, own in _by_thread(tids):
             own = own[np.argsort(slices[0][own], kind="stable")]
             wakings = np.sort(wake_times[woken.pop(tid, _NONE)]) - zero_ns
-            starts, ends, amounts = _thread_bursts([part[own] for part in slices], wakings, calls.get(tid))
+            stretches = [part[own] for part in slices]
+            self._speeds.note(tid, zero_ns, *stretches[:3])
+            starts, ends, amounts = _thread_bursts(stretches, wakings, calls.get(tid))
             found = (starts, ends - starts, amounts, owners.numbers(tid, ends + zero_ns))
             for column, values in zip(columns, found, strict=True):
                 column.append(values)

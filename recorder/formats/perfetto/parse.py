@@ -12,6 +12,7 @@ from tracemix.recorder.formats.perfetto.cpu import Core, Scheduling
 from tracemix.recorder.formats.perfetto.files import FileEvents
 from tracemix.recorder.formats.perfetto.network import NetworkEvents
 from tracemix.recorder.formats.perfetto.schema import text
+from tracemix.recorder.formats.perfetto.speeds import CoreSpeeds
 from tracemix.recorder.formats.perfetto.states import StateEvents
 from tracemix.recorder.formats.perfetto.stream import PacketStream, is_perfetto
 from tracemix.recorder.formats.perfetto.tasks import Owners, Tasks
@@ -30,22 +31,24 @@ def parse_perfetto(
     packages: Mapping[str, int] | None = None,
     cores: Mapping[int, Core] | None = None,
     isolated: Mapping[int, int] | None = None,
+    speeds: CoreSpeeds | None = None,
 ) -> list[Parsed]:
     """The trace's work, and its states if it has any.
 
     `packages` (name: uid), `cores` and `isolated` (an isolated process's uid: its app's) add to what the file says.
+    `speeds` is filled in.
     """
-    reader = _Reader(path, Tasks(packages or {}, isolated or {}), cores or {})
+    reader = _Reader(path, Tasks(packages or {}, isolated or {}), cores or {}, speeds or CoreSpeeds(()))
     reader.read()
     return reader.sources()
 
 
 class _Reader:
-    def __init__(self, path: Path, tasks: Tasks, cores: Mapping[int, Core]) -> None:
+    def __init__(self, path: Path, tasks: Tasks, cores: Mapping[int, Core], speeds: CoreSpeeds) -> None:
         self._name = path.name
         self._stream = PacketStream(path)
         self._tasks = tasks
-        self._cpu, self._files = Scheduling(tasks), FileEvents()
+        self._cpu, self._files = Scheduling(tasks, speeds), FileEvents()
         self._network, self._states = NetworkEvents(), StateEvents(tasks)
         self._cpu.cores.update(cores)
         self._device: dict[str, Any] = {}
