@@ -63,12 +63,14 @@ def browser(path: Path) -> tracemix.Trace:
 
 def row(name: str, trace: tracemix.Trace, path: Path) -> dict[str, object]:
     recorded = totals(trace)["cpu"]["amount"] / 1e9
-    replayed = watch_replay(path, trace.meta.duration_ns / 1e9 * 1.2).engine_cpu_s
+    length_s = trace.meta.duration_ns / 1e9 * 1.2
+    replayed, timed = (watch_replay(path, length_s, f"--cpu={cpu}").engine_cpu_s for cpu in ("work", "time"))
     figures = {
         "bursts": name,
         "median over 0.02 ms": trace.actions.query("kind == 'cpu' and amount > 2e4").amount.median() / 1e6,
         "recorded CPU s": recorded,
         "tracemix error %": 100 * (replayed / recorded - 1),
+        "with --cpu time %": 100 * (timed / recorded - 1),
     }
     if name == "hashing":
         figures["rt-app error %"] = 100 * (rt_app_cpu_s(trace, path.parent) / recorded - 1)
