@@ -11,9 +11,9 @@ import tracemix
 from benchmarks.harness import TRACEMIX, measure, report
 from benchmarks.watch import watch_replay
 from tracemix.replayer.speed import measure_local
+from tracemix.traces.library import bundled
 from tracemix.traces.totals import totals
 
-LIBRARY_MAP = Path(__file__).parents[1] / "traces/bundled/maps.parquet"
 # Bursts of hashing between sleeps; the argument is the median burst in kB.
 PROGRAM = """
 import hashlib, random, sys, time
@@ -55,7 +55,7 @@ def hashing(size_kb: int, path: Path) -> tracemix.Trace:
 
 def browser(path: Path) -> tracemix.Trace:
     """The bursts of the library's map, as if this machine had recorded them."""
-    trace = tracemix.read_trace(LIBRARY_MAP)
+    trace = tracemix.read_trace(bundled()["maps"])
     trace = trace.where(trace.is_kind("cpu")).with_meta(cpu_speed=measure_local())
     tracemix.write_trace(trace, path)
     return trace

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tracemix.recorder.formats.perfetto.speeds import CoreSpeeds
+from tracemix.recorder.formats.perfetto.speeds import CoreSpeeds, running_sums
 from tracemix.recorder.formats.perfetto.tasks import Owners, Tasks
 from tracemix.recorder.formats.rows import labels, rows
 from tracemix.traces.arrays import starts_group
@@ -169,8 +169,8 @@ def _thread_bursts(slices: list[Any], wakings: Ints, calls: tuple[Ints, Ints] | 
     edges = np.unique(np.r_[begins, finishes, call_starts, call_ends])
     running = np.searchsorted(begins, edges[:-1], "right") > np.searchsorted(finishes, edges[:-1], "right")
     calling = np.searchsorted(call_starts, edges[:-1], "right") > np.searchsorted(call_ends, edges[:-1], "right")
-    done = np.cumsum(work)
-    done_at = np.interp(edges, np.column_stack([starts, ends]).ravel(), np.column_stack([done - work, done]).ravel())
+    times, done = running_sums(starts, ends, work)
+    done_at = np.interp(edges, times, done)
     amounts = np.diff(np.rint(done_at).astype(np.int64))
     keep = running & ~calling & (amounts > 0)
     return edges[:-1][keep], edges[1:][keep], amounts[keep]

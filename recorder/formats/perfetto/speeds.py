@@ -7,18 +7,23 @@ import numpy as np
 from tracemix.traces.table import Ints, Trace
 
 
+def running_sums(starts: Ints, ends: Ints, *amounts: Ints) -> list[Ints]:
+    """The edges of a thread's stretches on a core, and each amount's sum up to them, to interpolate between."""
+    totals = [np.cumsum(amount) for amount in amounts]
+    pairs = [(starts, ends), *((total - amount, total) for total, amount in zip(totals, amounts, strict=True))]
+    return [np.column_stack(pair).ravel() for pair in pairs]
+
+
 class CoreSpeeds:
     def __init__(self, threads: Iterable[str]) -> None:
         """`threads` are named by their ids."""
         self._wanted = set(threads)
-        self._sums: dict[str, tuple[Ints, Ints, Ints]] = {}
+        self._sums: dict[str, list[Ints]] = {}
 
     def note(self, tid: int, zero_ns: int, starts: Ints, ends: Ints, work: Ints) -> None:
         """A thread's stretches on a core in order, from the boot clock's `zero_ns`, and their weighted CPU times."""
         if str(tid) in self._wanted:
-            times = zero_ns + np.column_stack([starts, ends]).ravel()
-            ran, done = (np.repeat(np.r_[0, np.cumsum(part)], 2)[1:-1] for part in (ends - starts, work))
-            self._sums[str(tid)] = times, ran, done
+            self._sums[str(tid)] = running_sums(starts + zero_ns, ends + zero_ns, ends - starts, work)
 
     def weighted(self, trace: Trace, zero_ns: int) -> Trace:
         """A burst gets the weight of its thread at its time, or the mean if that thread was not seen to run then."""
